@@ -1,0 +1,36 @@
+// Package experiments holds the built-in experiments. Each is an ordinary
+// workload file in this directory.
+package experiments
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/litepace/litepace/tool/internal/workload"
+)
+
+//go:embed *.toml
+var files embed.FS
+
+// Names lists the built-in experiments.
+func Names() []string {
+	names, _ := fs.Glob(files, "*.toml") // only a malformed pattern fails
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".toml")
+	}
+	return names
+}
+
+// Load returns a built-in experiment, named in any letter case.
+func Load(name string) (*workload.Workload, error) {
+	path := strings.ToLower(name) + ".toml"
+	file, err := files.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("unknown experiment %q; choose from %s, or name a .toml workload file",
+			name, strings.Join(Names(), ", "))
+	}
+	defer file.Close()
+	return workload.Parse(file, path)
+}

@@ -1,0 +1,50 @@
+package rows
+
+import "github.com/litepace/litepace/tool/internal/value"
+
+// Shapes lists the row types that a workload may name. A worker whose API is
+// generic instantiates the same list.
+var Shapes = map[string]Shape{
+	"test":    shapeOf[Test]("id", "timestamp", "counter"),
+	"monster": shapeOf[Monster]("id", "name", "hp", "attack"),
+}
+
+// Test is a row of the table test.
+type Test struct {
+	ID        []byte `db:"id"`
+	Timestamp int64  `db:"timestamp"`
+	Counter   int64  `db:"counter"`
+}
+
+// Fields implements [Row].
+func (r *Test) Fields() []any { return []any{&r.ID, &r.Timestamp, &r.Counter} }
+
+// Set implements [Row].
+func (r *Test) Set(v []value.Value) { *r = Test{v[0].Blob, v[1].Integer, v[2].Integer} }
+
+// Digest implements [Row].
+func (r *Test) Digest(column Column) uint64 {
+	return column.of(value.DigestBlob(r.ID), value.DigestInteger(r.Timestamp), value.DigestInteger(r.Counter))
+}
+
+// Monster is a row of the table monster.
+type Monster struct {
+	ID     int64  `db:"id"`
+	Name   string `db:"name"`
+	HP     int64  `db:"hp"`
+	Attack int64  `db:"attack"`
+}
+
+// Fields implements [Row].
+func (r *Monster) Fields() []any { return []any{&r.ID, &r.Name, &r.HP, &r.Attack} }
+
+// Set implements [Row].
+func (r *Monster) Set(v []value.Value) {
+	*r = Monster{v[0].Integer, v[1].Text, v[2].Integer, v[3].Integer}
+}
+
+// Digest implements [Row].
+func (r *Monster) Digest(column Column) uint64 {
+	return column.of(value.DigestInteger(r.ID), value.DigestText(r.Name),
+		value.DigestInteger(r.HP), value.DigestInteger(r.Attack))
+}

@@ -1,0 +1,113 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/litepace/litepace/tool/internal/rows"
+	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/value"
+)
+
+// caller is one client's state for one statement.
+type caller struct {
+	target.Statement
+	pool   *sql.DB
+	boxed  []any
+	result rows.Collector
+	fields []any
+}
+
+func (d *db) Bind(statement target.Statement) (target.Call, error) {
+	c := &caller{
+		Statement: statement,
+		pool:      d.read,
+		boxed:     make([]any, statement.Params),
+		result:    rows.NewCollector(statement.Row, statement.Columns),
+	}
+	c.fields = c.result.Fields()
+	if statement.Writes {
+		c.pool = d.write
+	}
+	switch statement.Kind {
+	case target.Lookup:
+		return c.lookup, nil
+	case target.Query:
+		return c.query, nil
+	case target.Exec:
+		return c.exec, nil
+	case target.Batch, target.Bulk:
+		return c.batch, nil
+	default:
+		return nil, fmt.Errorf("%w: a %s statement", errors.ErrUnsupported, statement.Kind)
+	}
+}
+
+func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer, error) {
+	err := c.pool.QueryRowContext(ctx, c.SQL, value.Box(c.boxed, args)...).Scan(c.fields...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return target.Answer{}, nil
+	}
+	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
+}
+
+func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, error) {
+	err := c.collect(ctx, args)
+	count, sum := c.result.Take(c.Digest)
+	return target.Answer{Rows: count, Sum: sum}, err
+}
+
+func (c *caller) collect(ctx context.Context, args []value.Value) error {
+	cursor, err := c.pool.QueryContext(ctx, c.SQL, value.Box(c.boxed, args)...)
+	if err != nil {
+		return err
+	}
+	defer cursor.Close()
+	for cursor.Next() {
+		if err := cursor.Scan(c.fields...); err != nil {
+			return err
+		}
+		c.result.Keep()
+	}
+	return cursor.Err()
+}
+
+func (c *caller) exec(ctx context.Context, args []value.Value) (target.Answer, error) {
+	changed, err := rowsAffected(c.pool.ExecContext(ctx, c.SQL, value.Box(c.boxed, args)...))
+	return target.Answer{Rows: changed}, err
+}
+
+func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+	tx, err := c.pool.BeginTx(ctx, nil)
+	if err != nil {
+		return answer, err
+	}
+	defer tx.Rollback()
+	stmt, err := tx.PrepareContext(ctx, c.SQL)
+	if err != nil {
+		return answer, err
+	}
+	defer stmt.Close()
+
+	// Cancelling ctx already ends the transaction. Passing it on would only
+	// make mattn start a goroutine for every row.
+	rowCtx := context.WithoutCancel(ctx)
+	for row := range slices.Chunk(args, c.Params) {
+		changed, err := rowsAffected(stmt.ExecContext(rowCtx, value.Box(c.boxed, row)...))
+		if err != nil {
+			return answer, err
+		}
+		answer.Rows += changed
+	}
+	return answer, tx.Commit()
+}
+
+func rowsAffected(result sql.Result, err error) (int64, error) {
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}

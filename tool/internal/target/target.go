@@ -1,0 +1,79 @@
+// Package target defines what is measured: a driver, opened in one particular
+// way. A worker implements [Driver]; a [Config] says how to open it.
+package target
+
+import (
+	"context"
+
+	"github.com/litepace/litepace/tool/internal/rows"
+	"github.com/litepace/litepace/tool/internal/value"
+)
+
+// Driver is the part of a worker that knows one database package.
+type Driver interface {
+	// Module returns the path of the Go module under test.
+	Module() string
+	// Open opens the database file at path.
+	Open(ctx context.Context, path string, config Config) (DB, error)
+	// Classify says what kind of failure a [Call] returned.
+	Classify(err error) ErrorKind
+}
+
+// DB is an open database.
+type DB interface {
+	// Describe reads the version and the settings back from the connections.
+	Describe(ctx context.Context) (Description, error)
+	// Bind returns a call for one client, which never runs it concurrently.
+	Bind(statement Statement) (Call, error)
+	Close() error
+}
+
+// Description is what an open database says of itself.
+type Description struct {
+	SQLiteVersion string
+	Settings      map[string]string
+}
+
+// ReportedSettings are the PRAGMAs that every target reads back.
+var ReportedSettings = []string{
+	"journal_mode", "synchronous", "busy_timeout", "foreign_keys", "temp_store", "cache_size", "mmap_size",
+}
+
+// A Call runs one operation. It must not keep args.
+type Call func(ctx context.Context, args []value.Value) (Answer, error)
+
+// Answer is what a call got back, in a form that is cheap to check.
+type Answer struct {
+	// Rows counts the rows returned or, if the statement has no result, changed.
+	Rows int64
+	// Sum adds up the digests of the rows returned.
+	Sum uint64
+}
+
+// Kind is the way in which an application would run a statement.
+type Kind string
+
+// The kinds of statement. Batch and Bulk get the arguments of all their
+// repetitions, one after another.
+const (
+	Lookup Kind = "lookup" // scan the first row; none is an answer, not an error
+	Query  Kind = "query"  // scan every row into a slice
+	Exec   Kind = "exec"   // no result
+	Batch  Kind = "batch"  // Exec, repeated in one transaction
+	Bulk   Kind = "bulk"   // a Batch of row structs inserted into Table, by a bulk API if there is one
+)
+
+// Statement is an operation's SQL, with what SQLite says about it.
+type Statement struct {
+	Kind    Kind
+	SQL     string
+	Params  int
+	Columns int
+	Writes  bool
+	// Table is the table that the statement inserts into, if any.
+	Table string
+	// Row names one of [rows.Shapes], or is empty for []any.
+	Row string
+	// Digest selects the columns that go into [Answer.Sum].
+	Digest rows.Column
+}

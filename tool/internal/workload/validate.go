@@ -1,0 +1,141 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/litepace/litepace/tool/internal/rows"
+)
+
+// Limits that also apply to the command line.
+const (
+	MinDuration = 10 * time.Millisecond
+	MaxDuration = time.Hour
+	MaxRounds   = 1000
+)
+
+const (
+	maxFileBytes   = 16 << 20
+	maxOperations  = 200
+	maxClients     = 10_000
+	maxRows        = 1_000_000_000
+	maxWeight      = 1_000_000
+	maxBatch       = 100_000
+	maxBatchValues = 10_000_000 // over all clients, since each holds a batch in memory
+)
+
+func (w *Workload) validate() error {
+	if err := within("the number of [[operation]] tables", len(w.Operations), 1, maxOperations); err != nil {
+		return err
+	}
+	names := nameSet{}
+	for i, op := range w.Operations {
+		if err := cmp.Or(names.add(op.Name), op.validate()); err != nil {
+			return fmt.Errorf("operation %s: %w", label(op.Name, i), err)
+		}
+	}
+	names = nameSet{}
+	for i, c := range w.Cases {
+		if err := cmp.Or(names.add(c.Name), w.validateCase(c)); err != nil {
+			return fmt.Errorf("case %s: %w", label(c.Name, i), err)
+		}
+	}
+	return nil
+}
+
+func (op Operation) validate() error {
+	for i, arg := range op.Args {
+		if err := arg.Validate(); err != nil {
+			return fmt.Errorf("argument %d: %w", i+1, err)
+		}
+	}
+	_, knownRow := rows.Shapes[op.Row]
+	switch {
+	case strings.TrimSpace(op.SQL) == "":
+		return errors.New("sql is missing")
+	case op.Row != "" && !knownRow:
+		return fmt.Errorf("unknown row %q; choose from %s, or leave it out",
+			op.Row, strings.Join(slices.Sorted(maps.Keys(rows.Shapes)), ", "))
+	case op.Batch > 0 && len(op.Args) == 0:
+		return errors.New("batch needs args")
+	case op.Expect.Rows != nil && *op.Expect.Rows < 0:
+		return errors.New("expect.rows is negative")
+	case op.Expect.Key != "" && len(op.Args) == 0:
+		return errors.New("expect.key is compared with the first argument, but there are no args")
+	case op.Expect.Checksum && len(op.Args) > 0:
+		return errors.New("expect.checksum needs a query without args, whose answer never changes")
+	}
+	return cmp.Or(within("weight", *op.Weight, 1, maxWeight), within("batch", op.Batch, 0, maxBatch))
+}
+
+func (w *Workload) validateCase(c Case) error {
+	if _, ok := w.Data[c.Data]; c.Data != "" && !ok {
+		return fmt.Errorf("there is no [data.%s]", c.Data)
+	}
+	if w.SourceOf(c) == (Source{}) {
+		return errors.New(`no data: set database = "FILE" or setup = "SQL"`)
+	}
+	if len(c.Groups) == 0 {
+		return errors.New("groups is missing")
+	}
+	clients, batchValues, used := 0, 0, nameSet{}
+	for _, group := range c.Groups {
+		if err := within("clients", group.Clients, 1, maxClients); err != nil {
+			return err
+		}
+		if len(group.Operations) == 0 {
+			return errors.New("a group has no operations")
+		}
+		clients += group.Clients
+		for _, name := range group.Operations {
+			op, ok := w.Operation(name)
+			if !ok {
+				return fmt.Errorf("there is no operation %q", name)
+			}
+			if err := used.add(name); err != nil {
+				return fmt.Errorf("operation %q: %w", name, err)
+			}
+			batchValues += group.Clients * op.Batch * len(op.Args)
+		}
+	}
+	return cmp.Or(
+		within("clients", clients, 1, maxClients),
+		within("clients × batch × args", batchValues, 0, maxBatchValues),
+		within("rounds", c.Rounds, 1, MaxRounds),
+		within("rows", c.Rows, 0, maxRows),
+		within("quick_rows", c.QuickRows, 0, maxRows),
+	)
+}
+
+func within[N int | int64](what string, n, lowest, highest N) error {
+	if n < lowest || n > highest {
+		return fmt.Errorf("%s must be from %d to %d, not %d", what, lowest, highest, n)
+	}
+	return nil
+}
+
+func label(name string, index int) string {
+	if name == "" {
+		return fmt.Sprint(index + 1)
+	}
+	return fmt.Sprintf("%q", name)
+}
+
+type nameSet map[string]bool
+
+func (s nameSet) add(name string) error {
+	key := strings.ToLower(name)
+	if key == "" {
+		return errors.New("name is missing")
+	}
+	if s[key] {
+		return errors.New("the name appears twice")
+	}
+	s[key] = true
+	return nil
+}

@@ -1,0 +1,110 @@
+// Package workload reads workload files, whose format docs/workloads.md describes.
+package workload
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/litepace/litepace/tool/internal/generate"
+	"github.com/litepace/litepace/tool/internal/target"
+)
+
+// Workload is a workload file. In one that [Parse] returns, every default is
+// filled in and there is at least one case.
+type Workload struct {
+	Name        string   `toml:"name"`
+	Description string   `toml:"description"`
+	Targets     []string `toml:"targets"`
+	Clients     *int     `toml:"clients"`
+	Source
+	Settings
+	Data       map[string]Source `toml:"data"`
+	Operations []Operation       `toml:"operation"`
+	Cases      []Case            `toml:"case"`
+}
+
+// Source says where the data comes from: a file to copy, SQL to run, or both.
+type Source struct {
+	Database string `toml:"database"`
+	Setup    string `toml:"setup"`
+}
+
+// Settings may be given for the whole file, and again for one case.
+type Settings struct {
+	Rows          int64             `toml:"rows"`
+	QuickRows     int64             `toml:"quick_rows"`
+	Duration      Duration          `toml:"duration"`
+	QuickDuration Duration          `toml:"quick_duration"`
+	WarmUp        Duration          `toml:"warm_up"`
+	Rounds        int               `toml:"rounds"`
+	Durability    target.Durability `toml:"durability"`
+}
+
+// Operation is one thing that clients do.
+type Operation struct {
+	Name   string          `toml:"name"`
+	Weight *int            `toml:"weight"`
+	SQL    string          `toml:"sql"`
+	Args   []generate.Spec `toml:"args"`
+	Row    string          `toml:"row"`
+	Batch  int             `toml:"batch"`
+	Expect Expect          `toml:"expect"`
+}
+
+// Expect says what a right answer looks like.
+type Expect struct {
+	Rows     *int64 `toml:"rows"`
+	Key      string `toml:"key"`
+	Checksum bool   `toml:"checksum"`
+}
+
+// Case is one mix of clients on one set of data.
+type Case struct {
+	Name        string `toml:"name"`
+	Description string `toml:"description"`
+	Data        string `toml:"data"`
+	Settings
+	Groups []Group `toml:"groups"`
+}
+
+// Group is a number of clients that each choose among the same operations.
+type Group struct {
+	Clients    int      `toml:"clients"`
+	Operations []string `toml:"operations"`
+}
+
+// Operation finds an operation by name, in any letter case.
+func (w *Workload) Operation(name string) (Operation, bool) {
+	for _, op := range w.Operations {
+		if strings.EqualFold(op.Name, name) {
+			return op, true
+		}
+	}
+	return Operation{}, false
+}
+
+// SourceOf returns the data that c runs on.
+func (w *Workload) SourceOf(c Case) Source {
+	if c.Data == "" {
+		return w.Source
+	}
+	return w.Data[c.Data]
+}
+
+// Duration is the length of a round or of the warm-up. It is a struct so that TOML cannot decode
+// a bare number into it as nanoseconds.
+type Duration struct{ time.Duration }
+
+// UnmarshalText reads a Go duration, ignoring spaces and letter case.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(string(text), " ", "")))
+	if err != nil {
+		return fmt.Errorf(`%q is not a duration; write a number and a unit, such as "500ms", "5s" or "1m30s"`, text)
+	}
+	if parsed < MinDuration || parsed > MaxDuration {
+		return fmt.Errorf("a duration must be from %v to %v, not %v", MinDuration, MaxDuration, parsed)
+	}
+	d.Duration = parsed
+	return nil
+}
