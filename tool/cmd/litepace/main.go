@@ -1,0 +1,48 @@
+// Command litepace measures Go's SQLite drivers.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands has a field for each command, whose type is in a file of its name.
+type commands struct {
+	Bench benchCommand `cmd:"" help:"Measure drivers on built-in experiments or on your own workload."`
+}
+
+const (
+	exitFailed      = 1
+	exitInterrupted = 130
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	err := kong.Parse(&commands{},
+		kong.Name("litepace"),
+		kong.Description("Measure Go's SQLite drivers on this machine."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	).Run()
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "litepace: interrupted")
+		return exitInterrupted
+	default:
+		fmt.Fprintln(os.Stderr, "litepace:", err)
+		return exitFailed
+	}
+}
