@@ -1,0 +1,37 @@
+MODULES := . tool
+
+# Workers whose driver needs a C compiler.
+CGO_WORKERS := litepace-worker-mattn
+PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+.PHONY: build bench test lint
+
+build:
+	go -C tool build -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
+	@if [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null; then \
+		set -x; go -C tool build -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
+	else \
+		rm -f $(addprefix bin/,$(CGO_WORKERS)); \
+		echo "Skipping $(CGO_WORKERS): cgo is off or there is no C compiler."; \
+	fi
+
+bench: build
+	bin/litepace bench server --quick
+
+# The command's tests build and run real executables, which the race detector
+# would not see into, and which the test cache does not know they depend on.
+test:
+	go test -race ./...
+	go -C tool test -race ./experiments/... ./internal/...
+	go -C tool test -count=1 ./cmd/...
+
+lint: $(GOLANGCI_LINT)
+	for module in $(MODULES); do \
+		(cd $$module && go vet ./... && "$(GOLANGCI_LINT)" run ./...) || exit 1; \
+	done
+
+$(GOLANGCI_LINT):
+	GOBIN="$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
