@@ -38,10 +38,10 @@ func inspect(conn *sqlite3.Conn, sql string) (found inspection, err error) {
 		return found, err
 	}
 	stmt, rest, err := conn.Prepare(sql)
-	defer stmt.Close()
 	if err := errors.Join(err, conn.SetAuthorizer(nil)); err != nil {
-		return found, err
+		return found, errors.Join(err, stmt.Close())
 	}
+	defer stmt.Close()
 	if stmt == nil {
 		return found, errors.New("sql has no statement")
 	}

@@ -15,6 +15,9 @@ import (
 // few enough to add only about 4 MiB to a worker's memory.
 const sampleSize = 1 << 17
 
+// maxSampleBytes keeps a column of large values from filling every worker's memory.
+const maxSampleBytes = 256 << 20
+
 // sample takes a uniform sample of a column's values, leaving out NULL.
 func (d *Dataset) sample(conn *sqlite3.Conn, spec generate.Spec) (*generate.Sample, error) {
 	if sample, ok := d.samples[spec.From]; ok {
@@ -26,11 +29,15 @@ func (d *Dataset) sample(conn *sqlite3.Conn, spec generate.Spec) (*generate.Samp
 
 	var reservoir []value.Value
 	random := rand.New(rand.NewPCG(d.seed, 0))
-	seen := 0
+	seen, size := 0, 0
 	err := eachRow(conn, query, func(row *sqlite3.Stmt) error {
 		seen++
 		if len(reservoir) < sampleSize {
-			reservoir = append(reservoir, firstColumn(row))
+			v := firstColumn(row)
+			if size += len(v.Text) + len(v.Blob); size > maxSampleBytes {
+				return fmt.Errorf("a sample of the column would take more than %d MiB", maxSampleBytes>>20)
+			}
+			reservoir = append(reservoir, v)
 		} else if i := random.IntN(seen); i < sampleSize {
 			reservoir[i] = firstColumn(row)
 		}

@@ -1,9 +1,8 @@
 package target
 
 import (
-	"fmt"
 	"runtime"
-	"strings"
+	"slices"
 )
 
 // Baseline names the target that the others are given as ratios of.
@@ -58,15 +57,6 @@ const (
 	Full   Durability = "full"
 )
 
-// UnmarshalText accepts either durability in any letter case.
-func (d *Durability) UnmarshalText(text []byte) error {
-	*d = Durability(strings.ToLower(string(text)))
-	if *d != Normal && *d != Full {
-		return fmt.Errorf(`durability is %q; write "normal" or "full"`, text)
-	}
-	return nil
-}
-
 // Pragma returns the setting that gives d.
 func (d Durability) Pragma() Pragma {
 	if d == Full {
@@ -77,5 +67,5 @@ func (d Durability) Pragma() Pragma {
 
 // Settings returns every PRAGMA that must hold for a measurement to count.
 func (c Config) Settings() []Pragma {
-	return append(append([]Pragma(nil), c.Pragmas...), c.Durability.Pragma())
+	return append(slices.Clone(c.Pragmas), c.Durability.Pragma())
 }

@@ -88,7 +88,9 @@ func (w *Workload) fillDefaults(path string) {
 		w.Cases = []Case{{Name: w.Name, Groups: []Group{everyone}}}
 	}
 	for i := range w.Cases {
-		w.Cases[i].Settings = w.Cases[i].Or(w.Settings).Or(defaults)
+		c := &w.Cases[i]
+		c.Settings = c.or(w.Settings).or(defaults)
+		c.Durability = target.Durability(strings.ToLower(string(c.Durability)))
 	}
 }
 
@@ -99,8 +101,8 @@ func (s Source) relativeTo(dir string) Source {
 	return s
 }
 
-// Or returns s with each unset field taken from fallback.
-func (s Settings) Or(fallback Settings) Settings {
+// or returns s with each unset field taken from fallback.
+func (s Settings) or(fallback Settings) Settings {
 	return Settings{
 		Rows:          cmp.Or(s.Rows, fallback.Rows),
 		QuickRows:     cmp.Or(s.QuickRows, fallback.QuickRows),

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/rows"
+	"github.com/litepace/litepace/tool/internal/target"
 )
 
 // Limits that also apply to the command line.
@@ -79,6 +80,9 @@ func (w *Workload) validateCase(c Case) error {
 	}
 	if w.SourceOf(c) == (Source{}) {
 		return errors.New(`no data: set database = "FILE" or setup = "SQL"`)
+	}
+	if c.Durability != target.Normal && c.Durability != target.Full {
+		return fmt.Errorf(`durability is %q; write "normal" or "full"`, c.Durability)
 	}
 	if len(c.Groups) == 0 {
 		return errors.New("groups is missing")
