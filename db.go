@@ -1,0 +1,141 @@
+package litepace
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/litepace/litepace/internal/checkpoint"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/readers"
+	"github.com/litepace/litepace/internal/writer"
+)
+
+// DB is an open database. It is safe for concurrent use, and a program needs one for each file.
+type DB struct {
+	file         *conn.Database
+	readers      *readers.Pool
+	writer       *writer.Writer           // nil if the database is read-only
+	checkpointer *checkpoint.Checkpointer // nil without a WAL of our own
+	optimizer    optimizer
+
+	log          *slog.Logger
+	trace        func(context.Context, TraceEvent)
+	transactions atomic.Uint64 // numbers them for trace
+
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// Open opens the database at path, which is a file name and not a connection string.
+// The path ":memory:" gives a new, empty database in memory. The context bounds the opening only.
+func Open(ctx context.Context, path string, options Options) (*DB, error) {
+	db, err := open(ctx, path, options)
+	if err == nil || errors.Is(err, ctx.Err()) {
+		return db, err
+	}
+	failure := dberr.New(dberr.CodeOf(err), "", "cannot open %s: %s", path, dberr.Reason(err))
+	return nil, failure.CausedBy(err)
+}
+
+func open(ctx context.Context, path string, options Options) (*DB, error) {
+	options, err := options.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	source := ""
+	if path == ":memory:" {
+		options.Mode = Memory
+	} else if source, err = checkPath(path, options.Mode); err != nil {
+		return nil, err
+	} else if options.Mode != Memory {
+		path = source
+	}
+	db := &DB{file: options.database(path), log: options.Logger, trace: options.Trace}
+	if err := db.start(ctx, source, options); err != nil {
+		if db.writer != nil {
+			_ = db.writer.Close(func() {}) // err says more
+		}
+		db.file.Unload()
+		return nil, err
+	}
+	return db, nil
+}
+
+// checkPath returns the absolute path, which later connections need should the directory change.
+func checkPath(path string, mode Mode) (string, error) {
+	switch {
+	case path == "" || strings.ContainsRune(path, 0):
+		return "", errors.New(`that is not a file name; pass ":memory:" for a database without a file`)
+	case strings.HasPrefix(path, "file:") || strings.Contains(path, "?") && strings.Contains(path[strings.Index(path, "?"):], "="):
+		return "", errors.New("that is a connection string; pass the file name alone, and any settings in Options")
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	required := path
+	if mode == ReadWrite {
+		required = filepath.Dir(path)
+	}
+	if _, err := os.Stat(required); err != nil {
+		return "", dberr.New(dberr.CantOpen, "", "%w", err)
+	}
+	return path, nil
+}
+
+func (db *DB) start(ctx context.Context, source string, options Options) (err error) {
+	if err := db.file.CheckFile(options.AllowNetworkFS); err != nil {
+		return err
+	}
+	if options.Mode == Memory {
+		if err := db.file.Load(ctx, source); err != nil {
+			return err
+		}
+	}
+	if options.Mode == ReadWrite || options.Mode == Memory {
+		if db.writer, err = writer.Open(ctx, db.file); err != nil {
+			return err
+		}
+	}
+	if db.readers, err = readers.Open(ctx, db.file, options.Readers); err != nil || db.writer == nil {
+		return err
+	}
+	var gate writer.Gate = writer.OpenGate{}
+	if options.Mode == ReadWrite {
+		db.checkpointer = checkpoint.Start(db.file, db.writer.WALPath(), db.readers, db.log)
+		gate = db.checkpointer
+	}
+	db.writer.Start(gate, db.readers.Queued)
+	db.optimizer.start(db)
+	return nil
+}
+
+// Close lets the calls in flight complete, and makes later ones return [ErrClosed].
+// A call that is still running after the busy timeout is stopped. Closing twice does nothing more.
+func (db *DB) Close() error {
+	db.closeOnce.Do(func() {
+		defer db.file.Unload()
+		if db.writer == nil {
+			db.closeErr = db.readers.Close()
+			return
+		}
+		db.optimizer.stop()
+		// The writer's connection closes last, because the last one folds the WAL into the file.
+		var readersErr error
+		writerErr := db.writer.Close(func() {
+			if db.checkpointer != nil {
+				db.checkpointer.Stop()
+			}
+			readersErr = db.readers.Close()
+		})
+		db.closeErr = errors.Join(readersErr, writerErr)
+	})
+	return db.closeErr
+}

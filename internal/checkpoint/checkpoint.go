@@ -1,0 +1,190 @@
+// Package checkpoint keeps the WAL small, off the commit path.
+//
+// One goroutine owns the checkpoint connection and sleeps until the writer wakes it.
+// It copies the WAL while writes go on. The WAL can only start over once all of it is
+// copied and nobody reads it, so for the last part it takes the token that the writer
+// holds during each transaction. A writer that outruns the copying waits for the round,
+// unless a long read makes waiting useless.
+package checkpoint
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/litepace/litepace/internal/conn"
+)
+
+const (
+	startBytes = 16 << 20 // a round begins
+	stallBytes = 40 << 20 // the writer waits for the round
+	keepBytes  = 48 << 20 // a larger file is truncated at once, a smaller one when writes stop
+	smallBytes = 1 << 20  // little enough to copy while the writer waits
+	maxPasses  = 4
+
+	holdTimeout = 100 * time.Millisecond // for readers to leave the WAL
+	lockTimeout = 5 * time.Millisecond
+	retryDelay  = 250 * time.Millisecond
+	quietDelay  = time.Second
+)
+
+// Readers are the reads of this process.
+type Readers interface {
+	DropSnapshots()
+	Oldest() (description string, age time.Duration)
+}
+
+// Checkpointer is the writer's gate.
+type Checkpointer struct {
+	db      *conn.Database
+	walPath string
+	readers Readers
+	log     *slog.Logger
+
+	token  chan struct{} // full while a transaction is open or the WAL is being restarted
+	wake   chan struct{}
+	cancel context.CancelFunc
+	done   chan struct{}
+
+	used        atomic.Int64 // bytes of the WAL, as of the last commit
+	startAt     atomic.Int64
+	blocked     atomic.Bool // by a long read
+	checkpoints atomic.Int64
+
+	mu       sync.Mutex
+	roundEnd chan struct{} // made by a stalled writer, closed after the next round
+
+	// The goroutine's.
+	conn      *conn.Conn
+	blockedAt int64 // how far the WAL was copied when a read blocked it
+	nextWarn  time.Duration
+}
+
+// Start returns a running Checkpointer.
+func Start(db *conn.Database, walPath string, readers Readers, log *slog.Logger) *Checkpointer {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &Checkpointer{
+		db: db, walPath: walPath, readers: readers, log: log, cancel: cancel,
+		token: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	c.startAt.Store(startBytes)
+	go c.run(ctx)
+	return c
+}
+
+// Enter waits until a transaction may begin.
+func (c *Checkpointer) Enter(ctx context.Context) error {
+	if c.used.Load() >= stallBytes && !c.blocked.Load() {
+		select {
+		case <-c.requestRound():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	select {
+	case c.token <- struct{}{}:
+		return nil
+	default:
+		return c.takeToken(ctx)
+	}
+}
+
+func (c *Checkpointer) takeToken(ctx context.Context) error {
+	select {
+	case c.token <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Leave ends a transaction. After a commit, walBytes of the WAL are in use; otherwise it is negative.
+func (c *Checkpointer) Leave(walBytes int64) {
+	if walBytes >= 0 {
+		c.used.Store(walBytes)
+	}
+	<-c.token
+	if walBytes >= c.startAt.Load() {
+		c.Nudge()
+	}
+}
+
+// Nudge starts a round soon.
+func (c *Checkpointer) Nudge() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Checkpointer) requestRound() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.roundEnd == nil {
+		c.roundEnd = make(chan struct{})
+	}
+	c.Nudge()
+	return c.roundEnd
+}
+
+func (c *Checkpointer) endRound() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case <-c.wake: // commits during the round asked for it
+	default:
+	}
+	if c.roundEnd != nil {
+		close(c.roundEnd)
+		c.roundEnd = nil
+	}
+}
+
+// Stats returns how often the WAL was started over, and the size of its file.
+func (c *Checkpointer) Stats() (checkpoints, fileBytes int64) {
+	return c.checkpoints.Load(), c.fileBytes()
+}
+
+func (c *Checkpointer) fileBytes() int64 {
+	info, err := os.Stat(c.walPath)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Stop ends the goroutine. The writer must be idle from now on.
+func (c *Checkpointer) Stop() {
+	c.cancel()
+	<-c.done
+}
+
+func (c *Checkpointer) run(ctx context.Context) {
+	defer close(c.done)
+	defer func() { _ = c.conn.Close() }() // the writer closes last, and makes the last checkpoint
+	var again <-chan time.Time            // nil once the file is small, so that an idle database never wakes
+	var usedBefore int64
+	for {
+		quiet := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.wake:
+		case <-again:
+			quiet = c.used.Load() == usedBefore
+		}
+		if quiet || c.blocked.Load() || c.used.Load() >= startBytes || c.fileBytes() > keepBytes {
+			c.round(ctx, quiet)
+		}
+		c.endRound()
+		switch usedBefore, again = c.used.Load(), nil; {
+		case c.blocked.Load():
+			again = time.After(retryDelay)
+		case c.fileBytes() >= startBytes:
+			again = time.After(quietDelay)
+		}
+	}
+}

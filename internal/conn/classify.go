@@ -1,0 +1,140 @@
+package conn
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// traits is what SQLite's authorizer reveals about a statement as it is compiled.
+// https://sqlite.org/c3ref/set_authorizer.html
+type traits struct {
+	writes    bool   // must run on the writer
+	changes   bool   // an INSERT, UPDATE or DELETE
+	inserts   bool   // and it may insert
+	schema    bool   // changes the schema, which can take long
+	alone     bool   // cannot run inside a transaction
+	vacuum    bool   // and is VACUUM
+	pragma    bool   // may take effect as it is compiled, so it is never cached
+	savepoint bool   // opens, releases or undoes one
+	extremes  bool   // calls min or max
+	lastRowID bool   // calls last_insert_rowid
+	control   string // BEGIN, COMMIT or ROLLBACK
+	drops     string // the table of a DROP TABLE
+	local     string // why it only makes sense inside a transaction
+	refusal   string // why it may not run here
+}
+
+// savepointPrefix starts the names of our own savepoints.
+const savepointPrefix = "litepace_"
+
+// These pragmas take an argument and still change nothing.
+var inspectingPragmas = []string{
+	"table_info", "table_xinfo", "table_list", "index_info", "index_xinfo", "index_list",
+	"foreign_key_list", "foreign_key_check", "integrity_check", "quick_check",
+}
+
+func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, _, trigger string) sqlite3.AuthorizerReturnCode {
+	t := c.observed
+	if t == nil { // our own statement, or one that SQLite runs for itself
+		return sqlite3.AUTH_OK
+	}
+	switch action {
+	case sqlite3.AUTH_READ, sqlite3.AUTH_SELECT, sqlite3.AUTH_RECURSIVE:
+	case sqlite3.AUTH_FUNCTION:
+		t.noteFunction(strings.ToLower(second), c.role)
+	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
+		t.changes = true
+		t.inserts = t.inserts || action == sqlite3.AUTH_INSERT && trigger == ""
+	case sqlite3.AUTH_PRAGMA:
+		return c.authorizePragma(t, strings.ToLower(first), second != "")
+	case sqlite3.AUTH_TRANSACTION:
+		t.control = first
+		return c.refuseIfShared(t, first+" cannot span calls on a shared writer; use Write or BeginTx, or Maintain for a migration")
+	case sqlite3.AUTH_ATTACH, sqlite3.AUTH_DETACH:
+		t.alone = true
+		return c.refuseIfShared(t, "ATTACH and DETACH would reach one connection only; use OnConnect, or Maintain")
+	case sqlite3.AUTH_SAVEPOINT:
+		t.local, t.savepoint = "a savepoint needs a transaction; use Write or BeginTx", true
+		if strings.HasPrefix(strings.ToLower(second), savepointPrefix) {
+			t.refusal = "savepoint names that start with " + savepointPrefix + " are reserved"
+			return sqlite3.AUTH_DENY
+		}
+	case sqlite3.AUTH_CREATE_TEMP_TABLE, sqlite3.AUTH_CREATE_TEMP_VIEW, sqlite3.AUTH_CREATE_TEMP_TRIGGER:
+		t.schema = true
+		t.local = "a temporary object would reach one connection only; use it inside one Write, or use OnConnect"
+	case sqlite3.AUTH_ANALYZE:
+		t.schema, c.analyzed = true, true
+	case sqlite3.AUTH_DROP_TABLE:
+		t.schema, t.drops = true, first
+	default:
+		t.schema = true
+	}
+	return sqlite3.AUTH_OK
+}
+
+func (t *traits) noteFunction(name string, role Role) {
+	switch name {
+	case "min", "max":
+		t.extremes = true
+	case "last_insert_rowid", "changes":
+		t.lastRowID = t.lastRowID || name == "last_insert_rowid"
+		if role == Reader {
+			t.local = name + "() knows nothing of other calls; use the Result of Exec, or RETURNING"
+		}
+	}
+}
+
+func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3.AuthorizerReturnCode {
+	t.pragma = true
+	switch {
+	case name == "wal_checkpoint":
+		t.writes, t.alone = true, true
+	case name == "optimize" || name == "incremental_vacuum":
+		t.writes, t.schema = true, true
+		c.analyzed = c.analyzed || name == "optimize"
+	case !hasArgument || slices.Contains(inspectingPragmas, name):
+	case name == "user_version" || name == "application_id":
+		t.writes = true
+	case name == "defer_foreign_keys":
+		t.writes = true
+		if c.role == Reader {
+			return sqlite3.AUTH_IGNORE
+		}
+		c.deferredKeys = true
+	case name == "foreign_keys" && c.role == Maintainer:
+		// A migration that ends by turning them on would make the next one's DROP TABLE cascade.
+		return sqlite3.AUTH_IGNORE
+	default:
+		t.alone = true
+		return c.refuseIfShared(t, "PRAGMA "+name+" would change a setting of one connection only; use Options or OnConnect, or Maintain")
+	}
+	return sqlite3.AUTH_OK
+}
+
+func (c *Conn) refuseIfShared(t *traits, refusal string) sqlite3.AuthorizerReturnCode {
+	if c.role == Maintainer || c.role == settingUp {
+		return sqlite3.AUTH_OK
+	}
+	t.refusal = refusal
+	return sqlite3.AUTH_DENY
+}
+
+// complete adds what the authorizer cannot tell.
+func (c *Conn) complete(t *traits, stmt *sqlite3.Stmt) error {
+	// PRAGMA journal_mode counts as a write even when it only asks.
+	t.writes = t.writes || !stmt.ReadOnly() && (!t.pragma || t.changes)
+	if t.schema || !t.writes {
+		// What was seen were changes to sqlite_schema, or the set-up of a virtual table.
+		t.changes, t.inserts = false, false
+	}
+	if !t.writes || t.changes || t.schema || t.pragma {
+		return nil
+	}
+	// VACUUM has no authorizer action, but it has an opcode.
+	program, err := c.strings("EXPLAIN " + stmt.SQL())
+	t.vacuum = slices.ContainsFunc(program, func(row []string) bool { return row[1] == "Vacuum" })
+	t.alone = t.alone || t.vacuum
+	return err
+}

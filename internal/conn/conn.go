@@ -1,0 +1,160 @@
+// Package conn is one SQLite connection, and the only importer of the driver.
+//
+// A Conn has one user at a time. Cancellation is polled by that user's own
+// goroutine, so an interrupt can never reach the connection's next user.
+// The driver panics when memory runs out; every entry point turns that into an
+// error and marks the Conn broken, and its owner then replaces it.
+package conn
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/dberr"
+)
+
+// Role says what a connection is for.
+type Role uint8
+
+// The roles of a connection.
+const (
+	Reader       Role = iota // runs read-only statements
+	Writer                   // runs users' writes inside transactions that it controls
+	Maintainer               // runs anything, with foreign keys off
+	Checkpointer             // runs no user code
+	settingUp                // any of those, while OnConnect runs a script
+)
+
+// Interrupter stops a running statement by returning an error. A context is one.
+type Interrupter interface{ Err() error }
+
+// Activity outlives a connection. It is written by the connection's user and read by anyone.
+type Activity struct {
+	Hits, Misses atomic.Int64 // of the statement cache
+	caller.LastSQL
+}
+
+// Conn is a connection with its settings applied and a cache of statements.
+type Conn struct {
+	raw      *sqlite3.Conn
+	db       *Database
+	role     Role
+	activity *Activity
+	stop     Interrupter
+	broken   bool
+
+	cache   map[string]*Stmt
+	uses    uint64  // orders cached statements by last use
+	inUse   []*Stmt // prepared and not yet finished
+	control map[string]*sqlite3.Stmt
+
+	observed     *traits // where the authorizer reports while a user's statement is prepared
+	deferredKeys bool    // a user ran PRAGMA defer_foreign_keys
+	analyzed     bool    // the open transaction may have changed the planner's statistics
+	analyses     uint64  // Database.analyses when the connection was opened
+
+	index    walIndex
+	wal      *walFile
+	walPages int
+	pageSize int
+	attached bool
+}
+
+// Watch makes statements fail with stop's error once it has one. Nil watches nothing.
+func (c *Conn) Watch(stop Interrupter) { c.stop = stop }
+
+// Broken reports whether the connection must be replaced.
+func (c *Conn) Broken() bool { return c.broken }
+
+// interruptContext is how the driver, which polls a context, polls c.stop.
+type interruptContext struct {
+	context.Context
+	c *Conn
+}
+
+func (i *interruptContext) Err() error {
+	if i.c.stop == nil {
+		return nil
+	}
+	return i.c.stop.Err()
+}
+
+// guard must be deferred around every call into the driver that can allocate.
+func (c *Conn) guard(query string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = c.breakDown(query, cause)
+	}
+}
+
+func (c *Conn) breakDown(query string, cause any) error {
+	c.broken = true
+	if err, ok := cause.(error); ok && strings.Contains(err.Error(), "out of memory") {
+		return dberr.New(dberr.NoMemory, query, "out of memory: the statement needs more than the %d MiB that a connection may use", c.db.MemoryBytes>>20)
+	}
+	return dberr.New(dberr.IO, query, "the connection failed and will be replaced: %v", cause)
+}
+
+func errBroken(query string) error {
+	return dberr.New(dberr.IO, query, "the connection failed earlier in this transaction")
+}
+
+// translate turns an error of the driver into ours.
+func (c *Conn) translate(query string, err error) error {
+	if err == nil {
+		return nil
+	}
+	var code sqlite3.ExtendedErrorCode
+	if !errors.As(err, &code) {
+		return err
+	}
+	if primary := code.Code(); c.stop != nil && (primary == sqlite3.INTERRUPT || primary == sqlite3.BUSY) {
+		if reason := c.stop.Err(); reason != nil {
+			return reason
+		}
+	}
+	message := strings.TrimPrefix(err.Error(), "sqlite3: ")
+	message = strings.TrimPrefix(message, "SQL logic error: ")
+	message = strings.TrimPrefix(message, "constraint failed: ")
+	if code.Code() == sqlite3.BUSY {
+		message += ": another process or another open of " + c.db.Path + " holds a lock"
+	}
+	if system := errors.Unwrap(err); system != nil {
+		return dberr.New(int(code), query, "%s%w", strings.TrimSuffix(message, system.Error()), system)
+	}
+	return dberr.New(int(code), query, "%s", message)
+}
+
+// Close closes the connection and rolls back its transaction. A nil Conn is closed already.
+func (c *Conn) Close() (err error) {
+	if c == nil {
+		return nil
+	}
+	defer c.guard("", &err)
+	c.stop, c.broken = nil, true
+	c.index.close()
+	// After a panic inside SQLite the driver closes without entering it again.
+	// Otherwise this fails for as long as there are statements.
+	if c.raw.Close() == nil {
+		return nil
+	}
+	var stmts []*sqlite3.Stmt
+	for stmt := range c.raw.Stmts() {
+		stmts = append(stmts, stmt)
+	}
+	for _, stmt := range stmts {
+		c.finalize(stmt)
+	}
+	return c.translate("", c.raw.Close())
+}
+
+// finalize ignores errors: they repeat what the statement's last step reported.
+func (c *Conn) finalize(stmt *sqlite3.Stmt) {
+	var ignored error
+	defer c.guard("", &ignored)
+	_ = stmt.Close()
+}

@@ -1,0 +1,139 @@
+package conn
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/ncruces/go-sqlite3/vfs/mvcc"
+
+	"github.com/litepace/litepace/internal/dberr"
+)
+
+// Access says how a database is opened.
+type Access uint8
+
+// The kinds of access.
+const (
+	ReadWrite Access = iota
+	ReadOnly
+	Immutable
+	InMemory
+)
+
+// DefaultMemoryBytes is the most that one connection allocates: 2 GiB, or 128 MiB
+// where addresses have 32 bits. It is address space until it is used.
+const DefaultMemoryBytes = 128 << 20 << (strconv.IntSize / 64 * 4)
+
+// Database is what all connections to one database share.
+type Database struct {
+	Path        string // absolute, unless Access is InMemory
+	Access      Access
+	FullSync    bool
+	BusyTimeout time.Duration
+	CacheBytes  int64
+	MemoryBytes int64
+	OnConnect   func(context.Context, *Conn) error
+
+	memoryName string
+	commits    atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
+	analyses   atomic.Uint64
+}
+
+func fileURI(path, query string) string {
+	escaped := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+	return "file:" + escaped + "?" + query
+}
+
+func (d *Database) uri() string {
+	switch d.Access {
+	case InMemory:
+		return fileURI("/"+d.memoryName, "vfs=mvcc")
+	case Immutable:
+		return fileURI(d.Path, "immutable=1&vfs="+vfsName)
+	default:
+		return fileURI(d.Path, "vfs="+vfsName)
+	}
+}
+
+// Load creates an InMemory database, with the contents of file unless that is empty.
+// [Database.Unload] must follow, also after an error.
+func (d *Database) Load(ctx context.Context, file string) error {
+	d.memoryName = "litepace-" + rand.Text()
+	mvcc.Create(d.memoryName, mvcc.Snapshot{})
+	if file == "" {
+		return nil
+	}
+	source := &Database{
+		Path: file, Access: ReadOnly, OnConnect: d.OnConnect,
+		BusyTimeout: d.BusyTimeout, CacheBytes: d.CacheBytes, MemoryBytes: d.MemoryBytes,
+	}
+	return source.copyTo(ctx, d.uri())
+}
+
+// Unload frees an InMemory database once its connections have closed.
+func (d *Database) Unload() {
+	if d.memoryName != "" {
+		mvcc.Delete(d.memoryName)
+	}
+}
+
+// CopyToFile writes one snapshot of the database into path, which must be an empty file.
+func (d *Database) CopyToFile(ctx context.Context, path string) error {
+	return d.copyTo(ctx, fileURI(path, "vfs=os"))
+}
+
+func (d *Database) copyTo(ctx context.Context, uri string) error {
+	c, err := d.Open(ctx, Reader, new(Activity))
+	if err != nil {
+		return err
+	}
+	c.Watch(ctx)
+	_, err = c.strings("VACUUM INTO ?", uri)
+	return errors.Join(err, c.Close())
+}
+
+// CheckFile refuses, with the reason, a file that would open but not work as asked.
+func (d *Database) CheckFile(allowNetwork bool) error {
+	switch d.Access {
+	case Immutable:
+		if wal, err := os.Stat(d.Path + "-wal"); err == nil && wal.Size() > 0 {
+			return dberr.New(dberr.CantOpen, "", "its -wal file holds commits that Immutable would ignore; open and close it once in ReadWrite mode")
+		}
+	case ReadWrite, ReadOnly:
+		name := networkFileSystem(d.Path)
+		if name != "" && !allowNetwork && (d.Access == ReadWrite || inWALMode(d.Path)) {
+			return dberr.New(dberr.CantOpen, "", "it is on a network file system (%s), where machines do not share the memory that WAL mode "+
+				"relies on and the file can be corrupted; use a local disk, or set AllowNetworkFS if only this machine ever opens it", name)
+		}
+	case InMemory:
+	}
+	return nil
+}
+
+// inWALMode reads the format version: https://sqlite.org/fileformat.html#the_database_header
+func inWALMode(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var version [1]byte
+	_, err = f.ReadAt(version[:], 18)
+	return err == nil && version[0] == 2
+}
+
+// existing returns path, or its directory if the file is yet to be created.
+func existing(path string) string {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return filepath.Dir(path)
+	}
+	return path
+}

@@ -1,0 +1,154 @@
+package conn
+
+import (
+	"errors"
+
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// Result is what a call changed. Its fields are zero where it inserted or changed nothing.
+type Result struct {
+	RowsAffected int64
+	LastInsertID int64
+}
+
+func (r *Result) add(other Result) {
+	r.RowsAffected += other.RowsAffected
+	if other.LastInsertID != 0 {
+		r.LastInsertID = other.LastInsertID
+	}
+}
+
+// Exec runs every statement of query. The caller makes that atomic.
+func (c *Conn) Exec(query string, args *value.Args) (Result, error) {
+	s, err := c.Prepare(query)
+	if err != nil {
+		return Result{}, err
+	}
+	return s.Exec(args)
+}
+
+// Exec runs and finishes s, and then the rest of its script.
+func (s *Stmt) Exec(args *value.Args) (Result, error) { return s.ExecEach(args, nil) }
+
+// ExecEach is [Stmt.Exec] with a function that sees each statement first, and may stop the script.
+func (s *Stmt) ExecEach(args *value.Args, before func(*Stmt) error) (total Result, err error) {
+	source := argSource{args: args}
+	for {
+		c, rest := s.c, s.rest
+		if s, err = s.bind(&source); err != nil {
+			return Result{}, err
+		}
+		var result Result
+		if before != nil {
+			err = before(s)
+		}
+		if err == nil {
+			result, err = s.run()
+		}
+		if finishErr := s.Finish(); err == nil {
+			err = finishErr
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		if total.add(result); rest == "" {
+			return total, nil
+		}
+		if s, err = c.prepareRest(rest); err != nil {
+			return Result{}, err
+		}
+	}
+}
+
+// prepareRest caches only the statements of short scripts: the key is all the text that follows.
+func (c *Conn) prepareRest(rest string) (*Stmt, error) {
+	const shortScriptBytes = 1 << 10
+	if len(rest) <= shortScriptBytes {
+		return c.Prepare(rest)
+	}
+	s, err := c.compile(rest)
+	if err != nil {
+		return nil, err
+	}
+	return c.checkOut(s), nil
+}
+
+// run steps a bound statement to its end.
+func (s *Stmt) run() (result Result, err error) {
+	c := s.c
+	defer c.guard(s.SQL, &err)
+	switch {
+	case s.raw == nil:
+		return Result{}, nil
+	case c.role == Reader && s.writes:
+		return Result{}, ErrWrites
+	case c.role == Reader && s.savepoint: // there is nothing to undo, and it would outlast its caller
+		return Result{}, nil
+	case s.vacuum && !c.InTransaction():
+		return Result{}, s.runVacuum()
+	case !s.changes:
+		if err := s.checkDrop(); err != nil {
+			return Result{}, err
+		}
+		return Result{}, c.translate(s.SQL, s.raw.Exec())
+	}
+	// SQLite keeps the previous rowid when a statement inserts nothing, so clear it
+	// first, unless the statement itself asks for it.
+	previous := c.raw.LastInsertRowID()
+	if previous != 0 && !s.lastRowID {
+		c.raw.SetLastInsertRowID(0)
+	}
+	err = s.raw.Exec()
+	result.RowsAffected = c.raw.Changes()
+	if latest := c.raw.LastInsertRowID(); latest == 0 {
+		c.raw.SetLastInsertRowID(previous)
+	} else if s.inserts && result.RowsAffected > 0 {
+		result.LastInsertID = latest
+	}
+	return result, c.translate(s.SQL, err)
+}
+
+// runVacuum builds the copy on disk, as a database may be larger than memory.
+func (s *Stmt) runVacuum() error {
+	c := s.c
+	defer c.db.commits.Add(1)
+	// Changing temp_store drops temporary objects, such as those of OnConnect.
+	temporary, err := c.strings("SELECT 1 FROM sqlite_temp_schema LIMIT 1")
+	if err != nil {
+		return err
+	}
+	if len(temporary) > 0 || c.db.Access == InMemory {
+		return c.translate(s.SQL, s.raw.Exec())
+	}
+	if err := c.set("temp_store", "1"); err != nil {
+		return err
+	}
+	err = c.translate(s.SQL, s.raw.Exec())
+	c.Watch(nil)
+	if c.set("temp_store", "2") != nil {
+		c.broken = true
+	}
+	return err
+}
+
+// Setup runs a script of OnConnect, which may do what a shared connection otherwise refuses.
+func (c *Conn) Setup(script string, args *value.Args) error {
+	role := c.role
+	c.role = settingUp
+	defer func() {
+		c.role = role
+		c.emptyCache() // what was allowed here must not be found there later
+	}()
+	_, err := c.Exec(script, args)
+	return err
+}
+
+// RefuseWrite turns ErrWrites into the error for a caller that has no writer to go to.
+func RefuseWrite(err error, query, where string) error {
+	if errors.Is(err, ErrWrites) {
+		return dberr.New(dberr.ReadOnly, query, "cannot write %s", where)
+	}
+	return err
+}

@@ -1,0 +1,17 @@
+//go:build !linux && !darwin
+
+package conn
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// networkFileSystem recognises only Windows' \\server\share paths.
+func networkFileSystem(path string) string {
+	volume := filepath.VolumeName(existing(path))
+	if strings.HasPrefix(volume, `\\`) && !strings.HasSuffix(volume, ":") {
+		return "SMB"
+	}
+	return ""
+}

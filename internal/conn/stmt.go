@@ -1,0 +1,171 @@
+package conn
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// ErrWrites is how a Reader turns down a statement that belongs on the writer.
+var ErrWrites = errors.New("litepace: the statement writes")
+
+// ErrWritesAlone is [ErrWrites] for a statement that must run outside any transaction.
+var ErrWritesAlone = fmt.Errorf("%w outside a transaction", ErrWrites)
+
+// Stmt is a compiled statement.
+type Stmt struct {
+	SQL string
+	traits
+
+	c       *Conn
+	raw     *sqlite3.Stmt // nil for text with no statement in it
+	rest    string        // the statements that follow it in a script
+	params  params
+	cached  bool
+	busy    bool
+	lastUse uint64
+
+	started  bool
+	holdsBig bool // bound values are worth freeing at Finish
+	compiles int  // how often SQLite had recompiled it when columns was made
+	columns  *value.Columns
+	row      []value.Value
+}
+
+// Writes reports whether the statement can change the database.
+func (s *Stmt) Writes() bool { return s.writes }
+
+// Alone reports whether the statement, like VACUUM, must run outside any transaction.
+func (s *Stmt) Alone() bool { return s.alone && s.rest == "" }
+
+// ChangesSchema reports whether the statement, like CREATE INDEX, may take long whatever its arguments.
+func (s *Stmt) ChangesSchema() bool { return s.schema }
+
+// Script reports whether more statements follow this one.
+func (s *Stmt) Script() bool { return s.rest != "" }
+
+// Control returns BEGIN, COMMIT or ROLLBACK if the statement is one of those.
+func (s *Stmt) Control() string { return s.control }
+
+// CheckStandsAlone refuses a statement that would be meaningless as a transaction of its own.
+func (s *Stmt) CheckStandsAlone() error {
+	if s.local == "" || s.Script() {
+		return nil
+	}
+	return dberr.New(dberr.Misuse, s.SQL, "%s", s.local)
+}
+
+// Query prepares and binds a single statement whose rows the caller will read.
+func (c *Conn) Query(query string, args *value.Args) (*Stmt, error) {
+	s, err := c.Prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.Query(args)
+}
+
+// Query binds a prepared statement. It returns the statement to read in its place,
+// or finishes it.
+func (s *Stmt) Query(args *value.Args) (*Stmt, error) {
+	var err error
+	switch {
+	case s.Script():
+		err = dberr.New(dberr.Misuse, s.SQL+s.rest, "a query must be one statement; Exec runs several")
+	case s.raw == nil:
+		err = dberr.New(dberr.Misuse, "", "the query is empty")
+	case s.c.role == Reader && s.writes && s.alone:
+		err = ErrWritesAlone
+	case s.c.role == Reader && s.writes:
+		err = ErrWrites
+	case s.c.role == Reader:
+		err = s.CheckStandsAlone()
+	default:
+		err = s.checkDrop()
+	}
+	if err != nil {
+		_ = s.Finish() // it has not run
+		return nil, err
+	}
+	source := argSource{args: args}
+	return s.bind(&source)
+}
+
+// Next steps the statement and returns its next row, or nil after the last.
+// The row is valid until the next use of the statement.
+func (s *Stmt) Next() (row []value.Value, err error) {
+	// A failed read of a mapped file must be an error, not the end of the program.
+	defer s.endStep(debug.SetPanicOnFault(true), &err)
+	if s.c.broken {
+		return nil, errBroken(s.SQL)
+	}
+	raw := s.raw
+	more := raw.Step()
+	if !s.started {
+		s.started = true
+		s.refreshColumns()
+	}
+	if !more {
+		return nil, s.c.translate(s.SQL, raw.Err())
+	}
+	row = s.row
+	for i := range row {
+		row[i] = cellValue(raw.ColumnValue(i))
+	}
+	return row, nil
+}
+
+func (s *Stmt) endStep(panicOnFault bool, err *error) {
+	debug.SetPanicOnFault(panicOnFault)
+	if cause := recover(); cause != nil {
+		*err = s.c.breakDown(s.SQL, cause)
+	}
+}
+
+// Columns describes the result. It is valid after the first [Stmt.Next],
+// because that is when SQLite notices a changed schema.
+func (s *Stmt) Columns() *value.Columns { return s.columns }
+
+func (s *Stmt) refreshColumns() {
+	compiles := s.raw.Status(sqlite3.STMTSTATUS_REPREPARE, false)
+	if s.columns != nil && compiles == s.compiles {
+		return
+	}
+	s.compiles = compiles
+	list := make([]value.Column, s.raw.ColumnCount())
+	for i := range list {
+		list[i] = value.Column{Name: s.raw.ColumnName(i), Declared: strings.ToUpper(s.raw.ColumnDeclType(i))}
+	}
+	if s.columns == nil || !slices.Equal(list, s.columns.List) {
+		s.columns = &value.Columns{List: list, SQL: s.SQL, Extremes: s.extremes}
+		s.row = make([]value.Value, len(list))
+	}
+}
+
+// Finish ends this use of the statement. It reports the failure of a write whose
+// rows were not all read. Finishing twice does nothing.
+func (s *Stmt) Finish() (err error) {
+	if !s.busy {
+		return nil
+	}
+	defer s.c.checkIn(s)
+	defer s.c.guard(s.SQL, &err)
+	if s.c.broken {
+		return nil
+	}
+	if s.started {
+		s.started = false
+		err = s.c.translate(s.SQL, s.raw.Reset())
+	}
+	if s.holdsBig {
+		s.holdsBig = false
+		_ = s.raw.ClearBindings() // cannot fail
+	}
+	return err
+}

@@ -1,0 +1,136 @@
+package conn
+
+import (
+	"encoding/binary"
+
+	"github.com/ncruces/go-sqlite3/vfs"
+)
+
+// vfsName is the driver's own VFS with two savings in system calls.
+// Locks and file contents are exactly the driver's.
+const vfsName = "litepace"
+
+func init() {
+	vfs.Register(vfsName, tunedVFS{vfs.Find("os").(vfs.VFSFilename)})
+}
+
+type tunedVFS struct{ vfs.VFSFilename }
+
+func (t tunedVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+	file, flags, err := t.VFSFilename.OpenFilename(name, flags)
+	if err != nil {
+		return nil, flags, err
+	}
+	if flags&vfs.OPEN_WAL != 0 {
+		return &walFile{File: file}, flags, nil
+	}
+	const readOnlyMain = vfs.OPEN_MAIN_DB | vfs.OPEN_READONLY
+	if main, ok := file.(mainFile); ok && flags&readOnlyMain == readOnlyMain && main.MemoryMapper() != nil {
+		return &mappedFile{main, lastingMap{main.MemoryMapper()}}, flags, nil
+	}
+	return file, flags, nil
+}
+
+type mainFile interface {
+	vfs.FileLockState
+	vfs.FileHasMoved
+	vfs.FilePersistWAL
+	vfs.FilePowersafeOverwrite
+	vfs.FileSharedMemory
+	vfs.FileMemoryMapper
+}
+
+// mappedFile stays mapped until it is closed. SQLite would unmap it after every
+// commit, in case the file has shrunk, and then fault each page in again. But a shared
+// mapping shows the file as it is, and SQLite never asks for a page beyond its end.
+type mappedFile struct {
+	mainFile
+	mapper vfs.MemoryMapper
+}
+
+func (f *mappedFile) MemoryMapper() vfs.MemoryMapper { return f.mapper }
+
+type lastingMap struct{ vfs.MemoryMapper }
+
+func (lastingMap) Close() error { return nil }
+
+// walFile joins the writes of one COMMIT, two for each page, into one.
+//
+// It holds data back only between startBatch and the commit frame, and writes it
+// before that frame's WriteAt returns. So SQLite hears of any error in time,
+// and the frames are in the file before it syncs or publishes them.
+type walFile struct {
+	vfs.File
+	batching bool
+	offset   int64  // where pending belongs
+	pending  []byte // whole frames, then perhaps a header
+	header   bool   // pending ends in a header
+}
+
+const batchBytes = 256 << 10
+
+func (f *walFile) startBatch() {
+	if f != nil {
+		f.batching = true
+	}
+}
+
+// dropBatch forgets the frames of a COMMIT that failed before its last one.
+// Written later, they could land on another process's frames.
+func (f *walFile) dropBatch() {
+	if f != nil {
+		f.batching, f.header, f.pending = false, false, f.pending[:0]
+	}
+}
+
+func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
+	if !f.batching || offset == 0 { // the file's own header comes first, and is synced alone
+		return f.File.WriteAt(p, offset)
+	}
+	if len(f.pending) == 0 {
+		f.offset = offset
+	}
+	isHeader := len(p) == frameHeaderBytes
+	if offset != f.offset+int64(len(f.pending)) || isHeader == f.header {
+		// Not the next piece of a frame: a large transaction rewrites its earlier frames.
+		if err := f.endBatch(); err != nil {
+			return 0, err
+		}
+		return f.File.WriteAt(p, offset)
+	}
+	f.pending, f.header = append(f.pending, p...), isHeader
+	if isHeader {
+		return len(p), nil
+	}
+	header := f.pending[len(f.pending)-len(p)-frameHeaderBytes:]
+	if isCommit := binary.BigEndian.Uint32(header[4:]) != 0; isCommit {
+		return len(p), f.endBatch()
+	}
+	if len(f.pending) >= batchBytes {
+		return len(p), f.flush()
+	}
+	return len(p), nil
+}
+
+func (f *walFile) ReadAt(p []byte, offset int64) (int, error) {
+	if len(f.pending) > 0 {
+		if err := f.endBatch(); err != nil {
+			return 0, err
+		}
+	}
+	return f.File.ReadAt(p, offset)
+}
+
+func (f *walFile) endBatch() error {
+	f.batching, f.header = false, false
+	return f.flush()
+}
+
+func (f *walFile) flush() error {
+	if len(f.pending) == 0 {
+		return nil
+	}
+	_, err := f.File.WriteAt(f.pending, f.offset)
+	f.pending = f.pending[:0]
+	return err
+}

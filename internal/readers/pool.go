@@ -1,0 +1,195 @@
+// Package readers runs queries on read-only connections.
+//
+// A query that runs no code of its caller takes a slot: there are about as many
+// as cores, and they always come free, so waiting for one cannot deadlock. A read
+// that stays open while its caller works takes a [Lease] on an overflow connection.
+//
+// Whoever locked a slot owns its reader. A reader keeps its snapshot for the next
+// query while nothing has been committed, but never for longer than a few
+// milliseconds: Release ends old snapshots, and a timer those of idle slots.
+package readers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/clock"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/fifo"
+)
+
+// An open snapshot keeps every process from restarting the WAL. Together these bound it to 5 ms.
+const (
+	snapshotLife = 3 * time.Millisecond
+	sweepDelay   = 2 * time.Millisecond
+)
+
+type cacheLinePad [64]byte
+
+// Pool is the readers of one database.
+type Pool struct {
+	db    *conn.Database
+	slots []slot
+	hints sync.Pool // the slot that a core used last, whose memory is still in its cache
+
+	closed    atomic.Bool  // no new reads
+	halted    atomic.Bool  // running reads stop
+	notBefore atomic.Int64 // snapshots older than this are not reused
+	sweepDue  atomic.Bool
+	sweeper   *time.Timer
+	waiting   atomic.Int32 // the length of queue
+
+	_ cacheLinePad
+
+	mu       sync.Mutex
+	queue    fifo.Queue[*waiter]
+	waits    int64
+	waitTime atomic.Int64
+
+	overflow overflow
+}
+
+// Open returns a pool of size slots. It opens one connection now, so that a fault shows at once.
+func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
+	p := &Pool{db: db, slots: make([]slot, size)}
+	p.overflow.init(p)
+	for i := range p.slots {
+		p.slots[i].pool, p.slots[i].index, p.slots[i].reader = p, i, p.overflow.newReader()
+	}
+	p.sweeper = time.AfterFunc(time.Hour, p.sweep)
+	p.sweeper.Stop()
+	r, err := p.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.Release()
+	return p, nil
+}
+
+// Acquire returns a reader whose connection sees every commit made so far and watches ctx.
+func (p *Pool) Acquire(ctx context.Context) (*Reader, error) {
+	if p.closed.Load() {
+		return nil, dberr.ErrClosed
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s, err := p.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ready := false
+	defer func() { // also when OnConnect panics
+		if !ready {
+			s.release()
+		}
+	}()
+	if p.closed.Load() {
+		return nil, dberr.ErrClosed
+	}
+	r := s.reader
+	if err := r.begin(ctx); err != nil {
+		return nil, err
+	}
+	r.slot, r.polls, r.slowSince, ready = s, 0, 0, true
+	return r, nil
+}
+
+func (s *slot) release() {
+	p, now := s.pool, clock.Now()
+	kept := s.reader.end(max(now-snapshotLife, time.Duration(p.notBefore.Load())))
+	p.hints.Put(s)
+	p.unlock(s, now)
+	// After the unlock: a sweep that found the slot locked has cleared the flag by then.
+	if kept && !p.sweepDue.Load() && p.sweepDue.CompareAndSwap(false, true) {
+		p.sweeper.Reset(sweepDelay)
+	}
+}
+
+func (p *Pool) sweep() {
+	p.sweepDue.Store(false)
+	for i := range p.slots {
+		if s := &p.slots[i]; s.tryLock() {
+			now := clock.Now()
+			s.reader.end(now)
+			p.unlock(s, now)
+		}
+	}
+}
+
+// DropSnapshots ends the snapshots of idle slots now, and of busy ones after their query.
+func (p *Pool) DropSnapshots() {
+	p.notBefore.Store(int64(clock.Now()))
+	p.sweep()
+}
+
+// Queued reports whether queries are waiting for a slot.
+func (p *Pool) Queued() bool { return p.waiting.Load() > 0 }
+
+// Oldest describes the read that has been open longest, and says for how long.
+func (p *Pool) Oldest() (description string, age time.Duration) {
+	o, now := &p.overflow, clock.Now()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for r, call := range o.all {
+		if since := time.Duration(r.since.Load()); since != 0 && now-since > age {
+			if call == (caller.Call{}) {
+				call = caller.Method("a query")
+			}
+			description, age = r.activity.Describe(call), now-since
+		}
+	}
+	return description, age
+}
+
+// Stats are running totals, but for Leases.
+type Stats struct {
+	Hits, Misses int64
+	Waits        int64
+	WaitTime     time.Duration
+	Leases       int
+}
+
+// Stats sums up the readers' own counters, which share no memory while they run.
+func (p *Pool) Stats() Stats {
+	p.mu.Lock()
+	stats := Stats{Waits: p.waits, WaitTime: time.Duration(p.waitTime.Load())}
+	p.mu.Unlock()
+	o := &p.overflow
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for r := range o.all {
+		stats.Hits += r.activity.Hits.Load()
+		stats.Misses += r.activity.Misses.Load()
+	}
+	stats.Leases = len(o.leases)
+	return stats
+}
+
+// Close refuses new reads, gives running ones the busy timeout to end, and then stops them.
+func (p *Pool) Close() error {
+	p.closed.Store(true)
+	grace, cancel := context.WithTimeout(context.Background(), p.db.BusyTimeout)
+	defer cancel()
+	context.AfterFunc(grace, func() { p.halted.Store(true) })
+	var err error
+	for i := range p.slots {
+		s := &p.slots[i]
+		for !s.tryLock() { // waiters fail as soon as they have a slot, so this ends
+			time.Sleep(time.Millisecond)
+		}
+		err = errors.Join(err, s.reader.close())
+		p.unlock(s, clock.Now())
+	}
+	p.sweeper.Stop()
+	if err = errors.Join(err, p.overflow.close(grace)); err != nil {
+		return fmt.Errorf("closing a reader: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package readers
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/litepace/litepace/internal/clock"
+	"github.com/litepace/litepace/internal/fifo"
+)
+
+// Slots are taken by try-lock, with a FIFO queue behind them.
+//
+// Handing a slot over after every query would cost a goroutine switch each time.
+// Instead, unlock wakes the queue's head as the slot's heir and leaves the slot free.
+// The heir usually runs when the releasing goroutine blocks, which until then may take
+// the slot again. Once that has gone on for a turn, the slot stays locked and is the
+// heir's. An heir that finds every slot taken returns to the head of the queue, and is
+// handed the next one. So while anybody waits, every free slot has an heir on its way.
+const turn = 50 * time.Microsecond
+
+// slot is the right to run one query.
+type slot struct {
+	locked    atomic.Bool
+	heir      atomic.Pointer[waiter] // whoever clears it decides: the holder to give the slot, the heir to compete
+	turnStart atomic.Int64
+	reader    *Reader
+	pool      *Pool
+	index     int
+
+	_ cacheLinePad
+}
+
+func (s *slot) tryLock() bool { return !s.locked.Load() && s.locked.CompareAndSwap(false, true) }
+
+type waiter struct {
+	entry      fifo.Entry[*waiter]
+	wake       chan *slot
+	passedOver bool
+}
+
+var waiters = sync.Pool{New: func() any {
+	w := &waiter{wake: make(chan *slot, 1)}
+	w.entry.Value = w
+	return w
+}}
+
+func (p *Pool) lock(ctx context.Context) (*slot, error) {
+	hint, _ := p.hints.Get().(*slot)
+	if s := p.tryAny(hint); s != nil {
+		return s, nil
+	}
+	start := clock.Now()
+	w, _ := waiters.Get().(*waiter)
+	w.passedOver = false
+	s := p.await(ctx, w)
+	waiters.Put(w)
+	p.waitTime.Add(int64(clock.Now() - start))
+	if s == nil {
+		return nil, ctx.Err()
+	}
+	return s, nil
+}
+
+func (p *Pool) tryAny(first *slot) *slot {
+	i := 0
+	if first != nil {
+		i = first.index
+	}
+	for range p.slots {
+		if s := &p.slots[i]; s.tryLock() {
+			return s
+		}
+		if i++; i == len(p.slots) {
+			i = 0
+		}
+	}
+	return nil
+}
+
+// await returns a locked slot, or nil if ctx ends first.
+func (p *Pool) await(ctx context.Context, w *waiter) *slot {
+	for {
+		if s := p.enqueue(w); s != nil {
+			return s
+		}
+		var s *slot
+		select {
+		case s = <-w.wake:
+		case <-ctx.Done():
+			if p.leave(w) {
+				return nil
+			}
+			s = <-w.wake
+		}
+		if !s.heir.CompareAndSwap(w, nil) {
+			return s
+		}
+		if s = p.tryAny(s); s != nil {
+			return s
+		}
+		w.passedOver = true
+	}
+}
+
+// enqueue queues w, unless a slot has come free whose holder may not have seen it coming.
+func (p *Pool) enqueue(w *waiter) *slot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting.Add(1)
+	if s := p.tryAny(nil); s != nil {
+		p.waiting.Add(-1)
+		return s
+	}
+	if w.passedOver {
+		p.queue.PushFront(&w.entry)
+	} else {
+		p.queue.PushBack(&w.entry)
+		p.waits++
+	}
+	return nil
+}
+
+func (p *Pool) leave(w *waiter) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	queued := p.queue.Remove(&w.entry)
+	if queued {
+		p.waiting.Add(-1)
+	}
+	return queued
+}
+
+func (p *Pool) unlock(s *slot, now time.Duration) {
+	if s.heir.Load() != nil && now-time.Duration(s.turnStart.Load()) >= turn && s.heir.Swap(nil) != nil {
+		return
+	}
+	s.locked.Store(false)
+	if p.waiting.Load() > 0 && s.heir.Load() == nil {
+		p.callNext(s, now)
+	}
+}
+
+func (p *Pool) callNext(s *slot, now time.Duration) {
+	p.mu.Lock()
+	head := p.queue.Front()
+	if head == nil || s.heir.Load() != nil {
+		p.mu.Unlock()
+		return
+	}
+	w := head.Value
+	p.queue.Remove(head)
+	p.waiting.Add(-1)
+	if handed := w.passedOver && s.tryLock(); !handed {
+		s.turnStart.Store(int64(now))
+		s.heir.Store(w)
+	}
+	p.mu.Unlock()
+	w.wake <- s
+}

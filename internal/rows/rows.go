@@ -1,0 +1,108 @@
+// Package rows hands out the rows of a query while its caller does other work.
+package rows
+
+import (
+	"context"
+	"math"
+
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// Holder lends out the connection of a transaction, one use at a time.
+type Holder interface {
+	Lock(ctx context.Context) (*conn.Conn, error)
+	Unlock(outcome error)
+}
+
+// Stream is rows that were read ahead, followed by those that an open statement has left.
+type Stream struct {
+	Columns *value.Columns
+	Count   int64 // rows handed out so far
+
+	buffer  value.Buffer
+	stmt    *conn.Stmt
+	holder  Holder
+	release func()
+}
+
+// ReadAhead buffers at least one row of stmt, and more until it has maxRows or maxBytes.
+// Unless rows are left, it finishes stmt.
+func (s *Stream) ReadAhead(stmt *conn.Stmt, maxRows, maxBytes int) (left bool, err error) {
+	for {
+		row, err := stmt.Next()
+		s.Columns = stmt.Columns()
+		if row == nil {
+			return false, Finish(stmt, err)
+		}
+		s.buffer.Add(row)
+		if s.buffer.Rows >= maxRows || s.buffer.Size >= maxBytes {
+			return true, nil
+		}
+	}
+}
+
+// ReadAll buffers every row of stmt and finishes it.
+func (s *Stream) ReadAll(stmt *conn.Stmt) error {
+	_, err := s.ReadAhead(stmt, math.MaxInt, math.MaxInt)
+	return err
+}
+
+// Continue takes the rows after the buffered ones from stmt, which runs on holder's
+// connection. Release, if it is not nil, is called when stmt is no longer needed.
+func (s *Stream) Continue(stmt *conn.Stmt, holder Holder, release func()) {
+	s.stmt, s.holder, s.release = stmt, holder, release
+}
+
+// Next passes the next row to use, which must not keep it, and reports whether there was one.
+func (s *Stream) Next(ctx context.Context, use func([]value.Value) error) (found bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	if row := s.buffer.Next(); row != nil {
+		s.Count++
+		return true, use(row)
+	}
+	if s.stmt == nil {
+		return false, nil
+	}
+	if found, err = s.step(ctx, use); !found {
+		s.Close()
+	}
+	return found, err
+}
+
+func (s *Stream) step(ctx context.Context, use func([]value.Value) error) (found bool, err error) {
+	if _, err := s.holder.Lock(ctx); err != nil {
+		return false, err
+	}
+	defer func() { s.holder.Unlock(err) }()
+	row, err := s.stmt.Next()
+	if row == nil {
+		return false, err
+	}
+	s.Count++
+	return true, use(row)
+}
+
+// Close ends the stream. Closing twice does nothing.
+func (s *Stream) Close() {
+	if s.stmt == nil {
+		return
+	}
+	// Without the lock the transaction has ended or soon will, which finishes its statements.
+	if _, err := s.holder.Lock(context.Background()); err == nil {
+		s.holder.Unlock(s.stmt.Finish())
+	}
+	if s.stmt = nil; s.release != nil {
+		s.release()
+	}
+}
+
+// Finish finishes stmt, whose use ended with err, and returns the first of their errors.
+func Finish(stmt *conn.Stmt, err error) error {
+	if finishErr := stmt.Finish(); err == nil {
+		return finishErr
+	}
+	return err
+}

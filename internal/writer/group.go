@@ -1,0 +1,258 @@
+package writer
+
+import (
+	"errors"
+	"runtime"
+	"time"
+
+	"github.com/litepace/litepace/internal/clock"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+)
+
+// A group takes no more members beyond these bounds.
+const (
+	maxGroupSize = 512
+	maxGroupAge  = 5 * time.Millisecond
+)
+
+// maxYields is how often a leader lets callers that are on their way catch up before it commits.
+const maxYields = 2
+
+// group is one transaction. Its first member needs no savepoint: if that fails, so may the transaction.
+type group struct {
+	open    bool // a transaction has begun, or a statement is running alone
+	began   time.Duration
+	yields  int
+	members []*request // they have finished, and wait for the commit
+}
+
+// execute runs the holder's statement and makes it a member. It declines a statement
+// that members should not wait for, which cannot happen while no group is open.
+func (w *Writer) execute(r *request) (ran bool) {
+	r.shielded = w.group.open
+	s, err := w.prepare(r)
+	if err == nil && (s.Alone() || s.ChangesSchema()) && r.shielded {
+		_ = s.Finish() // it has not run
+		return false
+	}
+	joined := false
+	switch {
+	case err != nil:
+	case s.Alone():
+		err = w.runAlone(r, s)
+	default:
+		if err = w.join(r); err == nil {
+			joined = true
+			w.conn.Watch(r)
+			err = r.run(s)
+		}
+	}
+	w.settle(r, joined, err)
+	return true
+}
+
+func (w *Writer) prepare(r *request) (*conn.Stmt, error) {
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if !w.group.open {
+		if err := w.connect(r.ctx); err != nil {
+			return nil, err
+		}
+	}
+	w.conn.Watch(r)
+	s, err := w.conn.Prepare(r.query)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.CheckStandsAlone()
+}
+
+func (w *Writer) runAlone(r *request, s *conn.Stmt) error {
+	if err := w.gate.Enter(r.ctx); err != nil {
+		return err
+	}
+	defer func() { w.gate.Leave(w.conn.WALBytes()) }()
+	return r.run(s)
+}
+
+func (r *request) run(s *conn.Stmt) (err error) {
+	if r.rows == nil {
+		r.result, err = s.Exec(&r.args)
+		return err
+	}
+	if s, err = s.Query(&r.args); err != nil {
+		return err
+	}
+	return r.rows.ReadAll(s)
+}
+
+// join gives the holder its place in the group: a savepoint, or a new transaction.
+func (w *Writer) join(r *request) error {
+	if r.shielded = w.group.open; r.shielded {
+		return w.conn.OpenSavepoint(0)
+	}
+	w.pacer.rest()
+	if err := w.connect(r.ctx); err != nil {
+		return err
+	}
+	if err := w.gate.Enter(r.ctx); err != nil {
+		return err
+	}
+	w.conn.Watch(r)
+	if err := w.conn.BeginWrite(); err != nil {
+		w.conn.Rollback()
+		w.gate.Leave(w.conn.WALBytes())
+		return err
+	}
+	w.group.open, w.group.began, w.group.yields = true, clock.Now(), 0
+	return nil
+}
+
+// settle keeps or undoes the work of the holder, which ended with err, and makes it a member.
+func (w *Writer) settle(r *request, joined bool, err error) {
+	if c := w.conn; c != nil {
+		c.FinishAll()
+		if joined {
+			err = w.keepOrUndo(r, err)
+		}
+		c.ForgetUser()
+	}
+	if w.group.open && !w.conn.InTransaction() {
+		if err == nil {
+			err = dberr.Aborted(errDropped)
+		}
+		w.endGroup(dberr.Aborted(err))
+	}
+	r.err = err
+	w.group.members = append(w.group.members, r)
+}
+
+var errDropped = errors.New("SQLite rolled the transaction back")
+
+func (w *Writer) keepOrUndo(r *request, err error) error {
+	c := w.conn
+	if !c.InTransaction() {
+		return err
+	}
+	if err == nil {
+		err = r.ctx.Err()
+	}
+	if err == nil {
+		err = c.CheckDeferredKeys()
+	}
+	if err == nil && r.shielded {
+		err = c.ReleaseSavepoint(0)
+	}
+	if err != nil && (!r.shielded || c.UndoSavepoint(0) != nil) {
+		c.Rollback()
+	}
+	return err
+}
+
+// lead adds queued requests to the group until it commits or another goroutine takes over.
+func (w *Writer) lead() {
+	for {
+		r := w.nextMember()
+		switch {
+		case r == nil:
+			w.mu.Lock()
+			w.holder = &w.committer // the last holder may be woken and gone before the next is chosen
+			w.mu.Unlock()
+			w.commit()
+			w.pass()
+			return
+		case r.session != nil:
+			r.wake <- yourTurn
+			return
+		case !w.execute(r):
+			w.commit()
+			r.wake <- yourTurn
+			return
+		}
+	}
+}
+
+// nextMember makes the head of the queue the holder if it may join the open group.
+func (w *Writer) nextMember() *request {
+	g := &w.group
+	for g.open && len(g.members) < maxGroupSize && int(w.inFlight.Load()) > len(g.members) {
+		now := clock.Now()
+		if now-g.began > maxGroupAge {
+			break
+		}
+		w.mu.Lock()
+		head := w.queue.Front()
+		if head != nil && !head.Value.first {
+			w.holder = head.Value
+			w.dequeue(w.holder, now)
+			w.noteMembersWaiting(now)
+			w.mu.Unlock()
+			return head.Value
+		}
+		w.mu.Unlock()
+		if head != nil || g.yields == maxYields {
+			break
+		}
+		g.yields++
+		runtime.Gosched()
+	}
+	return nil
+}
+
+func (w *Writer) commit() {
+	if !w.group.open {
+		w.wakeMembers(nil)
+		return
+	}
+	err := w.conn.Commit()
+	if err != nil {
+		err = commitOutcome(err)
+	}
+	w.endGroup(err)
+}
+
+// commitOutcome says what a failed COMMIT means for the members. If a write failed,
+// the commit frame is incomplete and no recovery will accept it. A later fault,
+// in a sync or in the WAL index, leaves a whole transaction that a recovery may find.
+func commitOutcome(err error) error {
+	switch code := dberr.CodeOf(err); {
+	case code == dberr.IOWrite, code&0xff == dberr.Full, code&0xff == dberr.Busy, code&0xff == dberr.Constraint:
+		return dberr.Aborted(err)
+	default:
+		return dberr.CommitUnknown(err)
+	}
+}
+
+// endGroup runs once the transaction is gone: committed, unless there is a failure.
+func (w *Writer) endGroup(failure error) {
+	g := &w.group
+	g.open = false
+	w.gate.Leave(w.conn.WALBytes())
+	w.pacer.worked(clock.Now() - g.began)
+
+	w.mu.Lock()
+	w.watchdog.membersSince = 0
+	if failure == nil {
+		w.stats.Commits++
+		w.stats.Writes += int64(len(g.members))
+		w.stats.LargestGroup = max(w.stats.LargestGroup, len(g.members))
+	}
+	w.mu.Unlock()
+	w.wakeMembers(failure)
+}
+
+func (w *Writer) wakeMembers(failure error) {
+	for i, r := range w.group.members {
+		w.group.members[i] = nil
+		// A member's own error may rest on a row that is now gone, unless it was cancelled.
+		if failure != nil && r.err == nil {
+			r.err = failure
+		} else if failure != nil && !errors.Is(r.err, r.ctx.Err()) {
+			r.err = dberr.Aborted(failure)
+		}
+		r.wake <- finished
+	}
+	w.group.members = w.group.members[:0]
+}

@@ -1,0 +1,200 @@
+package writer
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+)
+
+// Session is a member whose own goroutine uses the connection, between Begin and End.
+// Its lock is held during each use, so that the watchdog can take the connection back in between.
+type Session struct {
+	w       *Writer
+	request *request
+	running atomic.Bool // between Begin and End
+	evicted atomic.Bool // it may start no more statements
+
+	mu        sync.Mutex
+	holding   bool
+	statement context.Context
+	failure   error // why nothing of the session can be kept
+	depth     int   // of nested savepoints
+}
+
+// Begin waits for the writer. With first, the session starts a group rather than join one.
+// Unless there is an error, [Session.End] must follow.
+func (w *Writer) Begin(ctx context.Context, call caller.Call, first bool) (*Session, error) {
+	r := newRequest()
+	s := &Session{w: w, request: r}
+	r.ctx, r.call, r.session, r.first = ctx, call, s, first
+	w.inFlight.Add(1)
+	if !w.acquire(r) {
+		w.inFlight.Add(-1)
+		return nil, r.err
+	}
+	w.activity.Set(nil)
+	if err := w.join(r); err != nil {
+		w.settle(r, false, err)
+		w.lead()
+		return nil, s.await()
+	}
+	s.running.Store(true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holding = true; s.evicted.Load() { // before there was anything to take back
+		s.leave(errOverstayed)
+	}
+	return s, nil
+}
+
+// Mark returns a context with which a write through the Writer fails rather than wait for s.
+func (s *Session) Mark(ctx context.Context) context.Context {
+	return context.WithValue(ctx, s.w, &s.running)
+}
+
+// Err makes the session its statements' [conn.Interrupter].
+func (s *Session) Err() error {
+	if err := s.request.Err(); err != nil || s.request.shielded {
+		return err
+	}
+	return s.statement.Err()
+}
+
+// Lock returns the connection, watching ctx, for use until [Session.Unlock].
+func (s *Session) Lock(ctx context.Context) (*conn.Conn, error) {
+	s.mu.Lock()
+	err := s.usable()
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		err = s.request.ctx.Err()
+	}
+	if err != nil {
+		s.mu.Unlock()
+		return nil, err
+	}
+	s.statement = ctx
+	s.w.conn.Watch(s)
+	return s.w.conn, nil
+}
+
+func (s *Session) usable() error {
+	switch {
+	case !s.running.Load():
+		return sql.ErrTxDone
+	case s.failure != nil:
+		return dberr.Aborted(s.failure)
+	case s.evicted.Load():
+		return errOverstayed
+	default:
+		return nil
+	}
+}
+
+// Unlock ends a use of the connection that had the given outcome.
+func (s *Session) Unlock(outcome error) {
+	defer s.mu.Unlock()
+	if s.w.conn.InTransaction() {
+		return
+	}
+	// Later statements would commit by themselves, and the members need not wait for the callback.
+	if s.failure = outcome; outcome == nil {
+		s.failure = errDropped
+	}
+	s.leave(s.failure)
+}
+
+// Nest runs fn inside a savepoint, which is undone if fn fails or panics.
+func (s *Session) Nest(ctx context.Context, fn func() error) (err error) {
+	c, err := s.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	depth := s.depth + 1
+	if err = c.OpenSavepoint(depth); err == nil {
+		s.depth = depth
+	}
+	if s.Unlock(err); err != nil {
+		return err
+	}
+	err = errUnfinished
+	defer func() { err = s.unnest(depth, err) }()
+	return fn()
+}
+
+var (
+	errUnfinished  = errors.New("the callback panicked")
+	errInterleaved = errors.New("nested writes ran on one Tx at the same time")
+)
+
+func (s *Session) unnest(depth int, err error) error {
+	s.mu.Lock()
+	if unusable := s.usable(); unusable != nil {
+		s.mu.Unlock()
+		if err == nil {
+			return unusable
+		}
+		return err
+	}
+	c := s.w.conn
+	if s.depth != depth {
+		s.failure, err = errInterleaved, dberr.Aborted(errInterleaved)
+	} else if err == nil {
+		err = c.ReleaseSavepoint(depth)
+	}
+	if err != nil && s.failure == nil {
+		s.failure = c.UndoSavepoint(depth)
+	}
+	s.depth--
+	s.Unlock(err)
+	return err
+}
+
+// End keeps the session's work unless err is set, waits for the group's commit,
+// and returns the caller's result.
+func (s *Session) End(err error) error {
+	s.mu.Lock()
+	if err == nil {
+		err = s.usable()
+	}
+	s.running.Store(false)
+	dropped := !s.holding && s.failure != nil
+	if s.holding {
+		s.leave(err)
+	}
+	s.mu.Unlock()
+	if result := s.await(); !dropped {
+		return result
+	}
+	return err // its own statement ended the group, so its own account stands
+}
+
+// leave gives up the connection. The caller holds s.mu.
+func (s *Session) leave(err error) {
+	s.holding = false
+	s.w.settle(s.request, true, err)
+	s.w.lead()
+}
+
+func (s *Session) await() error {
+	<-s.request.wake
+	s.w.inFlight.Add(-1)
+	return s.request.err
+}
+
+// evict rolls the session back as soon as no statement of it is running.
+func (s *Session) evict() {
+	s.evicted.Store(true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holding {
+		s.leave(errOverstayed)
+	}
+}

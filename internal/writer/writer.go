@@ -1,0 +1,288 @@
+// Package writer runs all writes on one connection, and lets callers that wait share a commit.
+//
+// There is no writer goroutine. One request at a time is the holder, and only its
+// goroutine touches the connection and the open group. A holder that has done its own
+// work leads: it runs the queued statements of others, passes the connection to a queued
+// session, or commits. After a commit it wakes the members, and then the next holder.
+// Every request that was admitted is woken exactly once with its result.
+//
+// Writer.mu guards the queue and who the holder is. The watchdog enforces all deadlines.
+package writer
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/clock"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/fifo"
+	"github.com/litepace/litepace/internal/rows"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// Gate is passed before each transaction and told of its end.
+type Gate interface {
+	Enter(ctx context.Context) error
+	Leave(walBytes int64)
+}
+
+// OpenGate is the [Gate] of a database without a WAL.
+type OpenGate struct{}
+
+// Enter never waits.
+func (OpenGate) Enter(context.Context) error { return nil }
+
+// Leave does nothing.
+func (OpenGate) Leave(int64) {}
+
+// Writer is the write connection of one database.
+type Writer struct {
+	db       *conn.Database
+	gate     Gate
+	activity conn.Activity
+	inFlight atomic.Int32 // callers between their call and its return
+
+	// The holder's.
+	conn  *conn.Conn
+	group group
+	pacer pacer
+
+	mu        sync.Mutex
+	holder    *request
+	committer request // the holder during a commit
+	queue     fifo.Queue[*request]
+	closed    bool
+	watchdog  watchdog
+	stats     Stats
+}
+
+// Stats are running totals.
+type Stats struct {
+	Writes, Commits int64
+	LargestGroup    int
+	Waits           int64
+	WaitTime        time.Duration
+	Hits, Misses    int64
+}
+
+// request is one caller's claim on the writer.
+type request struct {
+	entry fifo.Entry[*request]
+	wake  chan signal
+	ctx   context.Context
+	call  caller.Call
+	since time.Duration // when it was queued
+
+	query string // with args: a statement that any leader can run
+	args  value.Args
+	rows  *rows.Stream // where its rows go, if they are wanted
+
+	session *Session // or this, which runs on its own goroutine
+	first   bool     // it may take long, so it must not keep others' work waiting
+	patient bool     // it waits beyond the busy timeout
+
+	shielded bool // others have uncommitted work, which an interrupt would destroy
+	killed   atomic.Bool
+	result   conn.Result
+	err      error
+}
+
+type signal uint8
+
+const (
+	finished signal = iota // the result is final
+	yourTurn               // the request is now the holder
+)
+
+func newRequest() *request {
+	r := &request{wake: make(chan signal, 1)}
+	r.entry.Value = r
+	return r
+}
+
+var statements = sync.Pool{New: func() any { return newRequest() }}
+
+// Err makes the request its statements' [conn.Interrupter].
+func (r *request) Err() error {
+	switch {
+	case r.killed.Load():
+		return errOverstayed
+	case r.shielded:
+		return nil
+	default:
+		return r.ctx.Err()
+	}
+}
+
+// Open opens the write connection, which creates the database if need be.
+// [Writer.Start] must follow.
+func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
+	w := &Writer{db: db}
+	w.committer.call = caller.Method("COMMIT")
+	return w, w.connect(ctx)
+}
+
+// Start connects the writer to the parts that it has to make room for.
+func (w *Writer) Start(gate Gate, readersQueued func() bool) {
+	w.gate, w.pacer = gate, newPacer(readersQueued)
+}
+
+// WALPath is the name of the WAL file. It must be called before any write.
+func (w *Writer) WALPath() string { return w.conn.WALPath() }
+
+// connect replaces a broken connection.
+func (w *Writer) connect(ctx context.Context) (err error) {
+	if w.conn != nil && !w.conn.Broken() {
+		return nil
+	}
+	_ = w.conn.Close() // its failure was reported when it broke
+	w.conn = nil
+	defer func() { // nobody could write again if a panic in OnConnect left with the writer
+		if cause := recover(); cause != nil {
+			err = dberr.New(dberr.Misuse, "", "OnConnect panicked: %v", cause)
+		}
+	}()
+	w.conn, err = w.db.Open(ctx, conn.Writer, &w.activity)
+	return err
+}
+
+// Exec runs a statement or script as one member of a group, and returns after the group's commit.
+// If into is not nil, it receives all the rows of what must then be a single statement.
+func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into *rows.Stream) (conn.Result, error) {
+	r, _ := statements.Get().(*request)
+	r.ctx, r.call, r.query, r.rows = ctx, caller.Method("Exec"), query, into
+	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: args.Names, Lists: args.Lists}
+
+	w.inFlight.Add(1)
+	if w.acquire(r) {
+		w.execute(r)
+		w.lead()
+		<-r.wake
+	}
+	w.inFlight.Add(-1)
+
+	result, err := r.result, r.err
+	if err != nil {
+		result = conn.Result{}
+	}
+	r.recycle()
+	return result, err
+}
+
+func (r *request) recycle() {
+	clear(r.args.Values)
+	r.args = value.Args{Values: r.args.Values[:0]}
+	r.ctx, r.rows, r.query, r.result, r.err, r.shielded = nil, nil, "", conn.Result{}, nil, false
+	if !r.killed.Load() {
+		statements.Put(r)
+	}
+}
+
+// Exclusive runs fn while no transaction is open and nobody else can write.
+func (w *Writer) Exclusive(ctx context.Context, call caller.Call, fn func(context.Context) error) error {
+	r := newRequest()
+	r.ctx, r.call, r.first = ctx, call, true
+	if !w.acquire(r) {
+		return r.err
+	}
+	defer w.pass()
+	w.activity.Set(nil)
+	var running atomic.Bool
+	running.Store(true)
+	defer running.Store(false)
+	return fn(context.WithValue(ctx, w, &running))
+}
+
+// Close lets the callers that are already waiting write, refuses later ones,
+// and runs last before it closes the connection.
+func (w *Writer) Close(last func()) error {
+	r := newRequest()
+	r.ctx, r.call, r.first, r.patient = context.Background(), caller.Method("Close"), true, true
+	if !w.acquire(r) {
+		return r.err
+	}
+	last()
+	w.mu.Lock()
+	w.watchdog.stop()
+	w.mu.Unlock()
+	return w.conn.Close()
+}
+
+// Stats returns the totals so far.
+func (w *Writer) Stats() Stats {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	stats := w.stats
+	stats.Hits, stats.Misses = w.activity.Hits.Load(), w.activity.Misses.Load()
+	return stats
+}
+
+// acquire reports whether r became the holder. If not, r has its result:
+// a leader has run it, or it was refused.
+func (w *Writer) acquire(r *request) bool {
+	if running, _ := r.ctx.Value(w).(*atomic.Bool); running != nil && running.Load() {
+		r.err = dberr.ErrNested
+		return false
+	}
+	if r.err = r.ctx.Err(); r.err != nil {
+		return false
+	}
+	w.mu.Lock()
+	if w.closed {
+		w.mu.Unlock()
+		r.err = dberr.ErrClosed
+		return false
+	}
+	w.closed = r.patient
+	if w.holder == nil {
+		w.holder = r
+		w.mu.Unlock()
+		return true
+	}
+	r.since = clock.Now()
+	w.queue.PushBack(&r.entry)
+	w.stats.Waits++
+	w.setAlarm(r.since + w.db.BusyTimeout)
+	w.mu.Unlock()
+
+	select {
+	case signal := <-r.wake:
+		return signal == yourTurn
+	case <-r.ctx.Done():
+	}
+	w.mu.Lock()
+	left := w.dequeue(r, clock.Now())
+	w.mu.Unlock()
+	if left {
+		r.err = r.ctx.Err()
+		return false
+	}
+	return <-r.wake == yourTurn // its work has begun, so it must learn the outcome
+}
+
+func (w *Writer) dequeue(r *request, now time.Duration) bool {
+	queued := w.queue.Remove(&r.entry)
+	if queued {
+		w.stats.WaitTime += max(now-r.since, 0)
+	}
+	return queued
+}
+
+// pass makes the next request the holder. No group is open.
+func (w *Writer) pass() {
+	w.mu.Lock()
+	var next *request
+	if head := w.queue.Front(); head != nil {
+		next = head.Value
+		w.dequeue(next, clock.Now())
+	}
+	w.holder = next
+	w.mu.Unlock()
+	if next != nil {
+		next.wake <- yourTurn
+	}
+}

@@ -1,0 +1,144 @@
+package litepace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// Options configure [Open]. The zero value is right for a server.
+type Options struct {
+	Durability Durability
+	Mode       Mode
+
+	// BusyTimeout bounds the wait for the writer, or for another process's lock. The default is 5 s.
+	BusyTimeout time.Duration
+	// Readers is how many queries run at once. The default is GOMAXPROCS. Reads that are
+	// slow, or stay open while their caller works, get up to 256 more connections.
+	Readers int
+	// CacheBytes bounds the page cache of each connection. The default is 64 MiB.
+	CacheBytes int64
+	// AllowNetworkFS permits WAL mode on a network file system.
+	// That is safe only if a single machine ever opens the file.
+	AllowNetworkFS bool
+
+	// OnConnect runs on every new connection, after the standard settings. It may be
+	// called at any time and from several goroutines, and must not use the DB.
+	OnConnect func(ctx context.Context, c *Conn) error
+	// Trace is called after each statement and transaction, on the goroutine of its caller.
+	Trace func(ctx context.Context, event TraceEvent)
+	// Logger hears of trouble that no call returns, such as a read that keeps the WAL growing.
+	// The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// Durability says what a commit survives. Neither choice can corrupt the database.
+type Durability int
+
+const (
+	// Normal commits survive a crash of the program. A power cut can undo the last of them.
+	Normal Durability = iota
+	// Full commits are synced to disk before they are acknowledged.
+	Full
+)
+
+// Mode says how the file is opened.
+type Mode int
+
+const (
+	// ReadWrite creates the file if need be, and puts it in WAL mode.
+	ReadWrite Mode = iota
+	// ReadOnly reads a file in any journal mode, which other processes may be changing.
+	ReadOnly
+	// Immutable reads a file that nobody changes, such as one baked into an image. It takes no locks.
+	Immutable
+	// Memory loads the file, indexes included, and never writes back. Changes last until Close.
+	Memory
+)
+
+var accessOf = map[Mode]conn.Access{ReadWrite: conn.ReadWrite, ReadOnly: conn.ReadOnly, Immutable: conn.Immutable, Memory: conn.InMemory}
+
+const (
+	maxReaders     = 1024
+	maxCacheBytes  = conn.DefaultMemoryBytes / 2
+	maxBusyTimeout = 24 * time.Hour
+)
+
+func (o Options) withDefaults() (Options, error) {
+	switch _, known := accessOf[o.Mode]; {
+	case !known:
+		return o, fmt.Errorf("the Mode %d is unknown", o.Mode)
+	case o.Durability != Normal && o.Durability != Full:
+		return o, fmt.Errorf("the Durability %d is unknown", o.Durability)
+	case o.BusyTimeout != 0 && (o.BusyTimeout < time.Millisecond || o.BusyTimeout > maxBusyTimeout):
+		return o, fmt.Errorf("a BusyTimeout of %v is not between 1ms and %v; it is a time.Duration, as in 5*time.Second", o.BusyTimeout, maxBusyTimeout)
+	case o.Readers < 0 || o.Readers > maxReaders:
+		return o, fmt.Errorf("%d Readers is not between 1 and %d", o.Readers, maxReaders)
+	case o.CacheBytes < 0 || o.CacheBytes > maxCacheBytes:
+		return o, fmt.Errorf("%d CacheBytes is not between 1 and %d", o.CacheBytes, maxCacheBytes)
+	}
+	o.BusyTimeout = cmp.Or(o.BusyTimeout, 5*time.Second)
+	o.Readers = cmp.Or(o.Readers, runtime.GOMAXPROCS(0))
+	o.CacheBytes = cmp.Or(o.CacheBytes, 64<<20)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o, nil
+}
+
+func (o Options) database(path string) *conn.Database {
+	d := &conn.Database{
+		Path: path, Access: accessOf[o.Mode], FullSync: o.Durability == Full,
+		BusyTimeout: o.BusyTimeout, CacheBytes: o.CacheBytes, MemoryBytes: conn.DefaultMemoryBytes,
+	}
+	if o.OnConnect != nil {
+		d.OnConnect = func(ctx context.Context, c *conn.Conn) error {
+			handle := &Conn{c}
+			defer func() { handle.c = nil }()
+			return o.OnConnect(ctx, handle)
+		}
+	}
+	return d
+}
+
+// Conn is a new connection, for the length of [Options.OnConnect].
+type Conn struct{ c *conn.Conn }
+
+// Exec runs statements on this connection alone. Here a PRAGMA may change a setting,
+// and ATTACH adds a file, which is always read-only.
+func (c *Conn) Exec(ctx context.Context, query string, args ...any) error {
+	if c.c == nil {
+		return ErrClosed
+	}
+	converted, err := value.Convert(query, args, nil)
+	if err != nil {
+		return err
+	}
+	c.c.Watch(ctx)
+	return c.c.Setup(query, &converted)
+}
+
+// Function is an SQL function written in Go.
+type Function struct {
+	Name string
+	// Args is the number of arguments, or -1 for any number.
+	Args int
+	// Deterministic promises that Call has no effects and that its result depends
+	// on the arguments alone. Only then may indexes, views and triggers use it.
+	Deterministic bool
+	// Call gets nil, int64, float64, string or []byte, and returns what a statement's argument may be.
+	// It runs on any goroutine, and must not use the DB. An error or panic fails the statement.
+	Call func(args []any) (any, error)
+}
+
+// Define makes f callable from SQL.
+func (c *Conn) Define(f Function) error {
+	if c.c == nil {
+		return ErrClosed
+	}
+	return c.c.DefineFunction(f.Name, f.Args, f.Deterministic, f.Call)
+}

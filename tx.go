@@ -1,0 +1,139 @@
+package litepace
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync/atomic"
+
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/readers"
+	"github.com/litepace/litepace/internal/rows"
+	"github.com/litepace/litepace/internal/value"
+	"github.com/litepace/litepace/internal/writer"
+)
+
+// Tx is the transaction of a [DB.Write] or [DB.Read] callback.
+// Once that has returned, its calls return [sql.ErrTxDone].
+type Tx struct {
+	db      *DB
+	holder  rows.Holder     // whichever of the next two is set
+	session *writer.Session // for a write
+	lease   *readers.Lease  // for a read
+	done    atomic.Bool
+	span    *span
+}
+
+const readOnlyTransaction = "inside a read-only transaction"
+
+var errUnfinished = errors.New("litepace: the callback panicked")
+
+func (db *DB) newTx(call caller.Call) *Tx {
+	tx := &Tx{db: db, span: db.startSpan(nil, call.Name(), "")}
+	if tx.span != nil {
+		tx.span.event.Transaction = db.transactions.Add(1)
+	}
+	return tx
+}
+
+func (tx *Tx) run(ctx context.Context, fn func(context.Context, *Tx) error) (err error) {
+	err = errUnfinished
+	defer func() { err = tx.end(ctx, err) }()
+	return fn(ctx, tx)
+}
+
+// end keeps the transaction's work unless err is set, and returns its result.
+func (tx *Tx) end(ctx context.Context, err error) error {
+	tx.done.Store(true)
+	if tx.session != nil {
+		err = tx.session.End(err)
+	} else {
+		tx.lease.Release()
+	}
+	tx.span.end(ctx, 0, err)
+	return err
+}
+
+// use runs fn with the transaction's connection.
+func (tx *Tx) use(ctx context.Context, fn func(*conn.Conn) error) (err error) {
+	if tx.done.Load() {
+		return sql.ErrTxDone
+	}
+	c, err := tx.holder.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { tx.holder.Unlock(err) }()
+	return fn(c)
+}
+
+// Exec runs one statement, or several that succeed or fail together.
+// After an error the transaction goes on, unless SQLite has rolled it back.
+func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (Result, error) {
+	var room [fewArgs]value.Value
+	converted, err := value.Convert(query, args, room[:])
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := tx.exec(ctx, query, &converted)
+	return Result(result), err
+}
+
+// errNeedsSavepoint turns back a statement that could fail with part of its work done.
+var errNeedsSavepoint = errors.New("litepace: needs a savepoint")
+
+func (tx *Tx) exec(ctx context.Context, query string, args *value.Args) (result conn.Result, err error) {
+	span := tx.db.startSpan(tx, "Exec", query)
+	err = tx.atomically(ctx, func(c *conn.Conn, nested bool) error {
+		s, err := c.Prepare(query)
+		if err != nil {
+			return err
+		}
+		if tx.session == nil {
+			_, err = s.Exec(args)
+			return conn.RefuseWrite(err, query, readOnlyTransaction)
+		}
+		if s.Script() && !nested {
+			return rows.Finish(s, errNeedsSavepoint)
+		}
+		result, err = s.Exec(args)
+		return err
+	})
+	if err != nil {
+		result = conn.Result{}
+	}
+	span.end(ctx, result.RowsAffected, err)
+	return result, err
+}
+
+// atomically runs fn, and again inside a savepoint if it returns errNeedsSavepoint.
+func (tx *Tx) atomically(ctx context.Context, fn func(c *conn.Conn, nested bool) error) error {
+	err := tx.use(ctx, func(c *conn.Conn) error { return fn(c, false) })
+	if !errors.Is(err, errNeedsSavepoint) {
+		return err
+	}
+	return tx.session.Nest(ctx, func() error {
+		return tx.use(ctx, func(c *conn.Conn) error { return fn(c, true) })
+	})
+}
+
+// Write runs fn inside a savepoint: if fn fails or panics, its work alone is rolled back.
+// Nested writes of one transaction must not run at the same time.
+func (tx *Tx) Write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) error {
+	switch {
+	case tx.done.Load():
+		return sql.ErrTxDone
+	case tx.session == nil:
+		return dberr.New(dberr.ReadOnly, "", "cannot write "+readOnlyTransaction)
+	}
+	inner := &Tx{db: tx.db, holder: tx.holder, session: tx.session, span: tx.span}
+	defer inner.done.Store(true)
+	return tx.session.Nest(ctx, func() error {
+		if err := fn(tx.session.Mark(ctx), inner); err != nil {
+			return err
+		}
+		return ctx.Err()
+	})
+}
