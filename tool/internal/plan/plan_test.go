@@ -19,7 +19,7 @@ func TestSizesOfThePublishedCase(t *testing.T) {
 		duration time.Duration
 	}{
 		{Options{}, 5_000_000, 10 * time.Second},
-		{Options{Quick: true}, 100_000, 150 * time.Millisecond},
+		{Options{Quick: true}, 100_000, 125 * time.Millisecond},
 		{Options{Quick: true, Duration: time.Minute}, 100_000, time.Minute},
 	} {
 		test.options.Cases = []string{"Same-Row"}
