@@ -1,0 +1,66 @@
+// Command faulty-worker is a worker on a real driver, with the fault that the
+// variable FAULT names planted in its third call.
+package main
+
+import (
+	"context"
+	"os"
+	"sync/atomic"
+
+	sqlite "github.com/ncruces/go-sqlite3/driver"
+
+	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/target/sqldb"
+	"github.com/litepace/litepace/tool/internal/value"
+	"github.com/litepace/litepace/tool/internal/worker"
+)
+
+var (
+	fault = os.Getenv("FAULT")
+	calls atomic.Int64
+)
+
+func main() {
+	if fault == "old protocol" {
+		os.Stdout.WriteString("litepace worker, protocol 0\n")
+		return
+	}
+	worker.Main(driver{})
+}
+
+type driver struct{}
+
+func (driver) Module() string                  { return "github.com/ncruces/go-sqlite3" }
+func (driver) Classify(error) target.ErrorKind { return target.Other }
+
+func (driver) Open(_ context.Context, path string, config target.Config) (target.DB, error) {
+	if fault == "ignored setting" {
+		config.Durability = target.Full
+	}
+	return database{sqldb.Open(&sqlite.SQLite{}, path, config)}, nil
+}
+
+type database struct{ target.DB }
+
+func (db database) Bind(statement target.Statement) (target.Call, error) {
+	call, err := db.DB.Bind(statement)
+	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+		if calls.Add(1) != 3 {
+			return call(ctx, args)
+		}
+		switch fault {
+		case "wrong row":
+			return call(ctx, []value.Value{{Type: value.Integer, Integer: args[0].Integer%1000 + 1}})
+		case "no row":
+			return call(ctx, []value.Value{{Type: value.Integer, Integer: -1}})
+		case "wrong value":
+			answer, err := call(ctx, args)
+			answer.Sum++
+			return answer, err
+		case "lost write":
+			return target.Answer{Rows: 1}, nil
+		default:
+			panic("planted " + fault)
+		}
+	}, err
+}
