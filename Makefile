@@ -10,7 +10,7 @@ GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangc
 .PHONY: build bench test lint
 
 build:
-	go -C tool build -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
+	CGO_ENABLED=0 go -C tool build -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
 	@if [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null; then \
 		set -x; go -C tool build -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
 	else \
