@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -151,9 +152,10 @@ func holdWriter(t testing.TB, db *DB) (release func()) {
 var errPlanted = errors.New("planted")
 
 // inOneGroup queues the calls in order behind a held writer, so that they share a
-// transaction, and returns their errors. The test binary lifts the bound on a group's age.
+// transaction, and returns their errors.
 func inOneGroup(t testing.TB, db *DB, calls ...func() error) []error {
 	t.Helper()
+	withoutGroupAge(t)
 	release := holdWriter(t, db)
 	var waits []func() error
 	for _, call := range calls {
@@ -204,4 +206,25 @@ func (l *logBuffer) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
+}
+
+// writeEmptyDatabase writes a database that is not in WAL mode: https://sqlite.org/fileformat.html
+func writeEmptyDatabase(t testing.TB, path string, pageSize int) {
+	page := make([]byte, pageSize)
+	copy(page, "SQLite format 3\x00")
+	copy(page[16:], []byte{byte(pageSize >> 8), byte(pageSize >> 16), 1, 1, 0, 64, 32, 32})
+	page[31] = 1 // one page
+	copy(page[100:], []byte{13, 0, 0, 0, 0, byte(pageSize >> 8), 0})
+	must(t, os.WriteFile(path, page, 0o600))
+}
+
+// copyFiles copies a database as a crash would leave it, and returns the copy's path.
+func copyFiles(t testing.TB, path string, suffixes ...string) string {
+	copyPath := tempPath(t)
+	for _, suffix := range suffixes {
+		content, err := os.ReadFile(path + suffix)
+		must(t, err)
+		must(t, os.WriteFile(copyPath+suffix, content, 0o600))
+	}
+	return copyPath
 }

@@ -16,7 +16,7 @@ func List[T any](values []T) any {
 	for i := range values {
 		var err error
 		if list.Values[i], err = value.Of(values[i]); err != nil {
-			return value.ListArg{Err: fmt.Errorf("List[%d]: %w", i, err)}
+			return value.ListArg{Err: fmt.Errorf("element %d of the List: %w", i, err)}
 		}
 	}
 	return list

@@ -44,10 +44,11 @@ type Checkpointer struct {
 	readers Readers
 	log     *slog.Logger
 
-	token  chan struct{} // full while a transaction is open or the WAL is being restarted
-	wake   chan struct{}
-	cancel context.CancelFunc
-	done   chan struct{}
+	token   chan struct{} // full while a transaction is open or the WAL is being restarted
+	working chan struct{} // full during a round or a pause
+	wake    chan struct{}
+	cancel  context.CancelFunc
+	done    chan struct{}
 
 	used        atomic.Int64 // bytes of the WAL, as of the last commit
 	startAt     atomic.Int64
@@ -68,7 +69,7 @@ func Start(db *conn.Database, walPath string, readers Readers, log *slog.Logger)
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &Checkpointer{
 		db: db, walPath: walPath, readers: readers, log: log, cancel: cancel,
-		token: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{}),
+		token: make(chan struct{}, 1), working: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	c.startAt.Store(startBytes)
 	go c.run(ctx)
@@ -88,13 +89,13 @@ func (c *Checkpointer) Enter(ctx context.Context) error {
 	case c.token <- struct{}{}:
 		return nil
 	default:
-		return c.takeToken(ctx)
+		return take(ctx, c.token)
 	}
 }
 
-func (c *Checkpointer) takeToken(ctx context.Context) error {
+func take(ctx context.Context, lock chan<- struct{}) error {
 	select {
-	case c.token <- struct{}{}:
+	case lock <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -108,12 +109,23 @@ func (c *Checkpointer) Leave(walBytes int64) {
 	}
 	<-c.token
 	if walBytes >= c.startAt.Load() {
-		c.Nudge()
+		c.nudge()
 	}
 }
 
-// Nudge starts a round soon.
-func (c *Checkpointer) Nudge() {
+// Pause waits for the round in progress and starts no other until resume is called.
+// Meanwhile the caller may write without passing the gate.
+func (c *Checkpointer) Pause(ctx context.Context) (resume func(), err error) {
+	if err := take(ctx, c.working); err != nil {
+		return nil, err
+	}
+	return func() {
+		<-c.working
+		c.nudge()
+	}, nil
+}
+
+func (c *Checkpointer) nudge() {
 	select {
 	case c.wake <- struct{}{}:
 	default:
@@ -126,7 +138,7 @@ func (c *Checkpointer) requestRound() <-chan struct{} {
 	if c.roundEnd == nil {
 		c.roundEnd = make(chan struct{})
 	}
-	c.Nudge()
+	c.nudge()
 	return c.roundEnd
 }
 

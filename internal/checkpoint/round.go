@@ -10,6 +10,10 @@ import (
 
 // round tries to start the WAL over. When quiet, nothing has been written for a while.
 func (c *Checkpointer) round(ctx context.Context, quiet bool) {
+	if take(ctx, c.working) != nil {
+		return
+	}
+	defer func() { <-c.working }()
 	restarted, err := c.restart(ctx, quiet)
 	c.blocked.Store(!restarted)
 	if restarted {
@@ -42,7 +46,7 @@ func (c *Checkpointer) restart(ctx context.Context, quiet bool) (restarted bool,
 	if c.blocked.Load() && !p.Contended && p.Copied == c.blockedAt && p.Copied < p.Used {
 		return false, nil // the same read is still open: holding the writer would not help
 	}
-	if err := c.takeToken(ctx); err != nil {
+	if err := take(ctx, c.token); err != nil {
 		return false, err
 	}
 	defer func() { <-c.token }()

@@ -108,6 +108,7 @@ func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3
 		return sqlite3.AUTH_IGNORE
 	default:
 		t.alone = true
+		c.mayMap = c.mayMap && (name != "mmap_size" || c.role != settingUp)
 		return c.refuseIfShared(t, "PRAGMA "+name+" would change a setting of one connection only; use Options or OnConnect, or Maintain")
 	}
 	return sqlite3.AUTH_OK

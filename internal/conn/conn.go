@@ -63,6 +63,7 @@ type Conn struct {
 	walPages int
 	pageSize int
 	attached bool
+	mayMap   bool // the file is not mapped yet
 }
 
 // Watch makes statements fail with stop's error once it has one. Nil watches nothing.
@@ -122,6 +123,9 @@ func (c *Conn) translate(query string, err error) error {
 	message = strings.TrimPrefix(message, "constraint failed: ")
 	if code.Code() == sqlite3.BUSY {
 		message += ": another process or another open of " + c.db.Path + " holds a lock"
+	}
+	if code == sqlite3.IOERR_WRITE && c.wal != nil && c.wal.failure != nil {
+		return dberr.New(int(code), query, "disk I/O error: %w", c.wal.failure)
 	}
 	if system := errors.Unwrap(err); system != nil {
 		return dberr.New(int(code), query, "%s%w", strings.TrimSuffix(message, system.Error()), system)

@@ -11,6 +11,7 @@ import (
 const listTable = "litepace_list"
 
 func registerList(raw *sqlite3.Conn) error {
+	//nolint:staticcheck // its successor is a generic method, which needs Go 1.27
 	return sqlite3.CreateModule(raw, listTable, nil, func(raw *sqlite3.Conn, _, _, _ string, _ ...string) (listModule, error) {
 		return listModule{}, raw.DeclareVTab("CREATE TABLE x(value, list HIDDEN)")
 	})

@@ -15,9 +15,6 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 )
 
-// mmapBytes is the most that the driver maps. Addresses of 32 bits are too scarce for it.
-const mmapBytes = 1 << 30 * (strconv.IntSize / 64)
-
 // Open opens a connection, applies every setting and reads each back.
 func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Conn, error) {
 	c := &Conn{db: d, role: role, activity: activity, cache: map[string]*Stmt{}, control: map[string]*sqlite3.Stmt{}}
@@ -103,7 +100,7 @@ func (c *Conn) setUpRole() error {
 	switch {
 	case c.db.Access == InMemory:
 	case c.role == Reader:
-		_, _ = c.pragma("mmap_size=" + strconv.Itoa(mmapBytes)) // best effort
+		c.mayMap = mmapBytes > 0
 		if mode, err := c.pragma("journal_mode"); err != nil {
 			return err
 		} else if mode == "wal" {

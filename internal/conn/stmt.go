@@ -80,12 +80,12 @@ func (s *Stmt) Query(args *value.Args) (*Stmt, error) {
 		err = dberr.New(dberr.Misuse, s.SQL+s.rest, "a query must be one statement; Exec runs several")
 	case s.raw == nil:
 		err = dberr.New(dberr.Misuse, "", "the query is empty")
+	case s.c.role == Reader && s.local != "":
+		err = s.CheckStandsAlone()
 	case s.c.role == Reader && s.writes && s.alone:
 		err = ErrWritesAlone
 	case s.c.role == Reader && s.writes:
 		err = ErrWrites
-	case s.c.role == Reader:
-		err = s.CheckStandsAlone()
 	default:
 		err = s.checkDrop()
 	}

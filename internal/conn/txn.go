@@ -15,7 +15,10 @@ const readSchema = "SELECT 1 FROM sqlite_schema LIMIT 0"
 func (c *Conn) InTransaction() bool { return !c.broken && !c.raw.GetAutocommit() }
 
 // BeginRead starts a transaction whose snapshot its first query takes.
-func (c *Conn) BeginRead() error { return c.runControl("BEGIN") }
+func (c *Conn) BeginRead() error {
+	c.mapIfWorthwhile()
+	return c.runControl("BEGIN")
+}
 
 // TakeSnapshot fixes what the open transaction sees.
 func (c *Conn) TakeSnapshot() error { return c.runControl(readSchema) }

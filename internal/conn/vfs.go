@@ -64,6 +64,7 @@ type walFile struct {
 	batching bool
 	offset   int64  // where pending belongs
 	pending  []byte // whole frames, then perhaps a header
+	failure  error  // of the last write, which the driver forgets while SQLite cleans up
 	header   bool   // pending ends in a header
 }
 
@@ -85,7 +86,7 @@ func (f *walFile) dropBatch() {
 
 func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 	if !f.batching || offset == 0 { // the file's own header comes first, and is synced alone
-		return f.File.WriteAt(p, offset)
+		return f.write(p, offset)
 	}
 	if len(f.pending) == 0 {
 		f.offset = offset
@@ -96,7 +97,7 @@ func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 		if err := f.endBatch(); err != nil {
 			return 0, err
 		}
-		return f.File.WriteAt(p, offset)
+		return f.write(p, offset)
 	}
 	f.pending, f.header = append(f.pending, p...), isHeader
 	if isHeader {
@@ -110,6 +111,11 @@ func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 		return len(p), f.flush()
 	}
 	return len(p), nil
+}
+
+func (f *walFile) write(p []byte, offset int64) (n int, err error) {
+	n, f.failure = f.File.WriteAt(p, offset)
+	return n, f.failure
 }
 
 func (f *walFile) ReadAt(p []byte, offset int64) (int, error) {
@@ -130,7 +136,7 @@ func (f *walFile) flush() error {
 	if len(f.pending) == 0 {
 		return nil
 	}
-	_, err := f.File.WriteAt(f.pending, f.offset)
+	_, err := f.write(f.pending, f.offset)
 	f.pending = f.pending[:0]
 	return err
 }

@@ -10,21 +10,22 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 )
 
-// A group takes no more members beyond these bounds.
-const (
-	maxGroupSize = 512
-	maxGroupAge  = 5 * time.Millisecond
-)
+// maxGroupSize and MaxGroupAge bound a group. Its age counts from when its first member finished.
+const maxGroupSize = 512
+
+// MaxGroupAge is a variable so that tests of who shares a group do not depend on the machine's speed.
+var MaxGroupAge = 5 * time.Millisecond
 
 // maxYields is how often a leader lets callers that are on their way catch up before it commits.
 const maxYields = 2
 
 // group is one transaction. Its first member needs no savepoint: if that fails, so may the transaction.
 type group struct {
-	open    bool // a transaction has begun, or a statement is running alone
-	began   time.Duration
-	yields  int
-	members []*request // they have finished, and wait for the commit
+	open     bool
+	began    time.Duration
+	joinable time.Duration // since when
+	yields   int
+	members  []*request // they have finished, and wait for the commit
 }
 
 // execute runs the holder's statement and makes it a member. It declines a statement
@@ -70,10 +71,11 @@ func (w *Writer) prepare(r *request) (*conn.Stmt, error) {
 }
 
 func (w *Writer) runAlone(r *request, s *conn.Stmt) error {
-	if err := w.gate.Enter(r.ctx); err != nil {
+	resume, err := w.gate.Pause(r.ctx) // the statement may itself be a checkpoint
+	if err != nil {
 		return err
 	}
-	defer func() { w.gate.Leave(w.conn.WALBytes()) }()
+	defer resume()
 	return r.run(s)
 }
 
@@ -106,7 +108,7 @@ func (w *Writer) join(r *request) error {
 		w.gate.Leave(w.conn.WALBytes())
 		return err
 	}
-	w.group.open, w.group.began, w.group.yields = true, clock.Now(), 0
+	w.group.open, w.group.began, w.group.joinable, w.group.yields = true, clock.Now(), 0, 0
 	return nil
 }
 
@@ -179,7 +181,9 @@ func (w *Writer) nextMember() *request {
 	g := &w.group
 	for g.open && len(g.members) < maxGroupSize && int(w.inFlight.Load()) > len(g.members) {
 		now := clock.Now()
-		if now-g.began > maxGroupAge {
+		if g.joinable == 0 {
+			g.joinable = now
+		} else if now-g.joinable > MaxGroupAge {
 			break
 		}
 		w.mu.Lock()
@@ -187,7 +191,7 @@ func (w *Writer) nextMember() *request {
 		if head != nil && !head.Value.first {
 			w.holder = head.Value
 			w.dequeue(w.holder, now)
-			w.noteMembersWaiting(now)
+			w.noteMembersWaiting(g.joinable)
 			w.mu.Unlock()
 			return head.Value
 		}

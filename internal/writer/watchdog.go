@@ -29,10 +29,10 @@ func (d *watchdog) stop() {
 func (w *Writer) step() time.Duration       { return w.db.BusyTimeout / 20 }
 func (w *Writer) evictAfter() time.Duration { return w.db.BusyTimeout - 2*w.step() }
 
-func (w *Writer) noteMembersWaiting(now time.Duration) {
+func (w *Writer) noteMembersWaiting(since time.Duration) {
 	if w.watchdog.membersSince == 0 {
-		w.watchdog.membersSince = now
-		w.setAlarm(now + w.evictAfter())
+		w.watchdog.membersSince = since
+		w.setAlarm(since + w.evictAfter())
 	}
 }
 

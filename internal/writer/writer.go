@@ -11,6 +11,7 @@ package writer
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,8 @@ import (
 type Gate interface {
 	Enter(ctx context.Context) error
 	Leave(walBytes int64)
+	// Pause keeps checkpoints from running until resume is called.
+	Pause(ctx context.Context) (resume func(), err error)
 }
 
 // OpenGate is the [Gate] of a database without a WAL.
@@ -38,6 +41,9 @@ func (OpenGate) Enter(context.Context) error { return nil }
 
 // Leave does nothing.
 func (OpenGate) Leave(int64) {}
+
+// Pause has nothing to pause.
+func (OpenGate) Pause(context.Context) (func(), error) { return func() {}, nil }
 
 // Writer is the write connection of one database.
 type Writer struct {
@@ -155,7 +161,8 @@ func (w *Writer) connect(ctx context.Context) (err error) {
 func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into *rows.Stream) (conn.Result, error) {
 	r, _ := statements.Get().(*request)
 	r.ctx, r.call, r.query, r.rows = ctx, caller.Method("Exec"), query, into
-	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: args.Names, Lists: args.Lists}
+	// Copies, so that the caller's args can stay on its stack.
+	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists)}
 
 	w.inFlight.Add(1)
 	if w.acquire(r) {

@@ -1,0 +1,57 @@
+//go:build unix
+
+package litepace_test
+
+import (
+	"errors"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/litepace/litepace"
+)
+
+// The limit on file size makes writes fail partway, as a full disk does, and needs no privileges.
+func TestWritesResumeAfterTheDiskWasFull(t *testing.T) {
+	path := tempPath(t)
+	db := openAt(t, path, litepace.Options{}, items)
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	makeRoom := func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) }
+	defer makeRoom()
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}))
+
+	grow := execs(db, "INSERT INTO items(name) VALUES (hex(randomblob(20000)))")
+	acknowledged := 0
+	for grow() == nil {
+		acknowledged++
+	}
+	errs := inOneGroup(t, db, inserts(db, "bystander"), grow)
+	makeRoom()
+	for _, err := range errs {
+		is(t, err, litepace.ErrAborted)
+		mentions(t, err, "file too large")
+		equal(t, errors.Is(err, litepace.ErrCommitUnknown), false)
+	}
+	equal(t, get[int](t, openAt(t, copyFiles(t, path, "", "-wal"), litepace.Options{}, ""), "SELECT count(*) FROM items"), acknowledged)
+
+	must(t, grow())
+	equal(t, get[int](t, db, "SELECT count(*) FROM items"), acknowledged+1)
+	equal(t, get[string](t, db, "PRAGMA integrity_check"), "ok")
+}
+
+func TestAnIdleDatabaseDoesNotWakeUp(t *testing.T) {
+	db := open(t, items)
+	names(t, db)
+	switches := func() int64 {
+		var usage syscall.Rusage
+		must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return usage.Nvcsw
+	}
+	// A timer of a few milliseconds would cause hundreds. Earlier tests' garbage may cause some at first.
+	eventually(t, "a quiet half second", func() bool {
+		before := switches()
+		time.Sleep(500 * time.Millisecond)
+		return switches()-before < 30
+	})
+}
