@@ -42,6 +42,14 @@ type Case struct {
 	DatabaseBytes int64             `json:"database_bytes"`
 	Durability    target.Durability `json:"durability"`
 	RoundDuration time.Duration     `json:"round_ns"`
+	// Calls, if set, ends a round after that many calls, unless its time is up first.
+	Calls int64 `json:"calls,omitempty"`
+	// Clients counts the clients of all groups.
+	Clients int `json:"clients,omitempty"`
+	// Series is shared by the cases of a sweep over clients, and is empty otherwise.
+	Series string `json:"series,omitempty"`
+	// HTTP says that the clients were in another process, and called through a web server.
+	HTTP bool `json:"http,omitempty"`
 	// Baseline names the target that ratios refer to.
 	Baseline   string      `json:"baseline"`
 	Operations []Operation `json:"operations"`
@@ -56,6 +64,9 @@ type Operation struct {
 	Clients int `json:"clients"`
 	// Batch is how many times one call repeats the statement, if it is a batch.
 	Batch int `json:"batch,omitempty"`
+	// EngineCost is the processor time of one call to a target that does nothing.
+	// Every figure includes it.
+	EngineCost time.Duration `json:"engine_cost_ns,omitempty"`
 }
 
 // Status says whether a target's figures count.
@@ -64,9 +75,19 @@ type Status string
 // The outcomes of a target in a case. Only Measured is ranked.
 const (
 	Measured Status = "measured"
-	Skipped  Status = "skipped"
-	Failed   Status = "failed"
+	// Flagged has samples, but a setting did not take.
+	Flagged Status = "flagged"
+	// Ceiling has samples, of a target with no database.
+	Ceiling Status = "ceiling"
+	// Unsupported means that the driver cannot do what the case or the variant asks.
+	Unsupported Status = "unsupported"
+	// Skipped means that the driver's worker was not built.
+	Skipped Status = "skipped"
+	Failed  Status = "failed"
 )
+
+// HasSamples reports whether a target with this status ran every round.
+func (s Status) HasSamples() bool { return s == Measured || s == Flagged || s == Ceiling }
 
 // Target is what one target did in one case.
 type Target struct {
@@ -75,7 +96,20 @@ type Target struct {
 	// Reason explains any status but Measured.
 	Reason string `json:"reason,omitempty"`
 	Driver Driver `json:"driver,omitzero"`
-	// Settings are as read back from the connections.
+	// Family is the name without the variant, such as "mattn" in "mattn/P3".
+	Family string `json:"family,omitempty"`
+	// Variant is the rest of the name, such as "P3", "raw" or "pool=4".
+	Variant string `json:"variant,omitempty"`
+	// Pool is the number of connections for reads, or zero for the driver's default.
+	Pool     int  `json:"pool,omitempty"`
+	Prepared bool `json:"prepared,omitempty"`
+	// Mode says how the file was opened, if not for reading and writing.
+	Mode string `json:"mode,omitempty"`
+	// Durability is the case's, unless the target sets PRAGMA synchronous itself.
+	Durability target.Durability `json:"durability,omitempty"`
+	// Connections counts those whose settings were read back.
+	Connections int `json:"connections,omitempty"`
+	// Settings are as read back. Where connections differ, the values are joined by " or ".
 	Settings        map[string]string `json:"settings,omitempty"`
 	PeakMemoryBytes int64             `json:"peak_memory_bytes"`
 	PeakWALBytes    int64             `json:"peak_wal_bytes"`
@@ -103,6 +137,24 @@ type Sample struct {
 	P99    time.Duration                `json:"p99_ns"`
 	Max    time.Duration                `json:"max_ns"`
 	Errors map[target.ErrorKind]Failure `json:"errors,omitempty"`
+	// Allocations is set if the case has one operation, and does not use HTTP.
+	Allocations *Allocations `json:"allocations,omitempty"`
+	// Metrics holds further figures by name, such as "WAL syncs".
+	Metrics map[string]Metric `json:"metrics,omitempty"`
+}
+
+// Allocations is what one call took from Go's heap, on average. It leaves out
+// what SQLite allocates for itself.
+type Allocations struct {
+	Bytes   float64 `json:"bytes"`
+	Objects float64 `json:"objects"`
+}
+
+// Metric is a figure for one call, on average.
+type Metric struct {
+	Value float64 `json:"value"`
+	// Unit has no spaces, as in benchfmt: "syncs/op" or "sync-sec/op".
+	Unit string `json:"unit"`
 }
 
 // Failure counts the errors of one kind, and quotes one.
