@@ -1,9 +1,12 @@
 package results
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 )
@@ -17,18 +20,49 @@ func (r *Run) Write(path string) error {
 	return os.WriteFile(path, append(text, '\n'), 0o666)
 }
 
-// Read loads a run that [Run.Write] stored.
+// maxFileBytes is some fifty times what a full run of all experiments writes.
+const maxFileBytes = 256 << 20
+
+// Read loads a run that [Run.Write] stored. What it returns is safe to report on.
 func Read(path string) (*Run, error) {
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	var run Run
-	if err := json.Unmarshal(text, &run); err != nil {
-		return nil, fmt.Errorf("%s is not a results file: %w", path, err)
+	defer file.Close()
+	tooLarge := fmt.Errorf("%s is not a results file: it is larger than %d MiB", path, maxFileBytes>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
+		return nil, tooLarge
 	}
-	if run.Format != Format {
-		return nil, fmt.Errorf("%s has format %d, and this litepace reads format %d", path, run.Format, Format)
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1)) // a pipe has no size
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileBytes {
+		return nil, tooLarge
+	}
+	return Parse(text, path)
+}
+
+// Parse is [Read] for the contents of the named file.
+func Parse(text []byte, name string) (*Run, error) {
+	// The version comes first, since a later format may give a field another type.
+	var header struct {
+		Format int `json:"format"`
+	}
+	var syntax *json.SyntaxError
+	switch err := json.Unmarshal(text, &header); {
+	case errors.As(err, &syntax):
+		line := 1 + bytes.Count(text[:syntax.Offset], []byte("\n"))
+		return nil, fmt.Errorf("%s is damaged, or is not a results file: line %d: %w", name, line, err)
+	case err != nil || header.Format < 1:
+		return nil, fmt.Errorf("%s is not a results file of litepace bench: it has no format version", name)
+	case header.Format > Format:
+		return nil, fmt.Errorf("%s has format %d, and this litepace reads format %d: use a newer litepace", name, header.Format, Format)
+	}
+	var run Run
+	if err := cmp.Or(json.Unmarshal(text, &run), run.validate()); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", name, err)
 	}
 	return &run, nil
 }

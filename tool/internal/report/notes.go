@@ -1,0 +1,62 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/litepace/litepace/tool/internal/display"
+	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/stats"
+)
+
+// notes says why targets are not ranked, what their errors were, and what the audits found.
+func notes(c results.Case, rankings []stats.Ranking) (lines []string) {
+	var unranked grouping[string, string]
+	for _, e := range rankings[0].Entries {
+		if e.Excluded != "" {
+			unranked.add(whyUnranked(e.Target)+": "+e.Excluded, e.Target.Name)
+		}
+	}
+	for _, t := range c.Targets {
+		if !t.Status.HasSamples() {
+			unranked.add(whyUnranked(t)+": "+cmp.Or(t.Reason, "no reason was recorded"), t.Name)
+		}
+	}
+	for _, why := range unranked.keys {
+		lines = append(lines, display.List(unranked.values[why])+" "+why)
+	}
+
+	for _, r := range rankings {
+		for _, e := range r.Entries {
+			for _, kind := range slices.Sorted(maps.Keys(e.Errors)) {
+				failure := e.Errors[kind]
+				lines = append(lines, fmt.Sprintf("%s, %s: %s %s (%s)",
+					e.Target.Name, r.Operation.Name, display.Number(float64(failure.Count)), kind, failure.Example))
+			}
+		}
+	}
+	return append(lines, auditNotes(rankings[0].Entries)...)
+}
+
+func auditNotes(entries []stats.Entry) (lines []string) {
+	tables := map[string]bool{}
+	var acknowledged int64
+	for _, e := range entries {
+		for _, audit := range e.Target.Audits {
+			if !audit.Holds() {
+				lines = append(lines, fmt.Sprintf("%s: %s acknowledged, but %s gained %s", e.Target.Name,
+					display.Count(audit.Acknowledged, "insert"), audit.Table, display.Count(audit.Found, "row")))
+			}
+			acknowledged += audit.Acknowledged
+			tables[audit.Table] = true
+		}
+	}
+	if acknowledged == 0 || lines != nil {
+		return lines
+	}
+	return []string{fmt.Sprintf("%s acknowledged, all found in %s",
+		display.Count(acknowledged, "insert"), strings.Join(slices.Sorted(maps.Keys(tables)), ", "))}
+}

@@ -1,0 +1,112 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/litepace/litepace/tool/internal/display"
+	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/stats"
+)
+
+const (
+	litepaceName   = "litepace"
+	litepaceModule = "github.com/litepace/litepace"
+)
+
+func isLitepace(t results.Target) bool {
+	return t.Driver.Module == litepaceModule || cmp.Or(t.Family, t.Name) == litepaceName
+}
+
+// ownEntry is Litepace with its defaults or, in a case without that target, its fastest variant.
+func ownEntry(r stats.Ranking) (stats.Entry, bool) {
+	if e, ok := r.Find(litepaceName); ok {
+		return e, true
+	}
+	return r.Best(func(e stats.Entry) bool { return isLitepace(e.Target) })
+}
+
+// standing is how Litepace did against the other SQLite targets.
+type standing struct {
+	first, tied int
+	losses      []string
+}
+
+func standingOf(rankings []stats.Ranking) (s standing) {
+	for _, r := range rankings {
+		s.add(r)
+	}
+	return s
+}
+
+func (s *standing) add(r stats.Ranking) {
+	rivals := slices.DeleteFunc(slices.Clone(r.Ranked()), func(e stats.Entry) bool {
+		return isLitepace(e.Target) || e.Target.Driver.SQLiteVersion == ""
+	})
+	if len(rivals) == 0 {
+		return
+	}
+	for _, t := range r.Case.Targets {
+		if isLitepace(t) && t.Status == results.Failed {
+			s.losses = append(s.losses, fmt.Sprintf("%s: %s failed: %s", r.Title(), t.Name, t.Reason))
+			return
+		}
+	}
+	own, ok := ownEntry(r)
+	if !ok || own.Place == 0 {
+		return
+	}
+	winner, lost := beatenBy(own, rivals)
+	switch {
+	case lost:
+		s.losses = append(s.losses, describeLoss(r, own, winner, rivals))
+	case own.Differs(rivals[0].Summary):
+		s.first++
+	default:
+		s.tied++
+	}
+}
+
+// beatenBy returns the fastest rival that is significantly faster than e.
+func beatenBy(e stats.Entry, rivals []stats.Entry) (stats.Entry, bool) {
+	for _, rival := range rivals {
+		if rival.Throughput.Center > e.Throughput.Center && rival.Differs(e.Summary) {
+			return rival, true
+		}
+	}
+	return stats.Entry{}, false
+}
+
+func describeLoss(r stats.Ranking, own, winner stats.Entry, rivals []stats.Entry) string {
+	loss := fmt.Sprintf("%s: %s did %s %s, %s the %s of %s.", r.Title(), own.Target.Name, display.Number(own.Throughput.Center),
+		r.Unit(), display.Ratio(own.Versus(winner.Summary).Ratio), display.Number(winner.Throughput.Center), winner.Target.Name)
+	if n := errorsInCase(winner.Target); n > 0 {
+		loss += fmt.Sprintf(" That target had %s in this case.", display.Count(n, "error"))
+	}
+	best, _ := r.Best(func(e stats.Entry) bool { return isLitepace(e.Target) })
+	if _, lost := beatenBy(best, rivals); !lost {
+		loss += fmt.Sprintf(" %s is first or tied, at %s.", best.Target.Name, display.Number(best.Throughput.Center))
+	}
+	return loss
+}
+
+func errorsInCase(t results.Target) (count int64) {
+	for _, samples := range t.Samples {
+		for _, sample := range samples {
+			for _, failure := range sample.Errors {
+				count += failure.Count
+			}
+		}
+	}
+	return count
+}
+
+func (s standing) sentence() string {
+	total := s.first + s.tied + len(s.losses)
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Of %s on SQLite at equal durability, Litepace is %s.", display.Count(total, "operation"),
+		tally([]string{"first in %d", "tied for first in %d", "behind in %d"}, s.first, s.tied, len(s.losses)))
+}
