@@ -25,7 +25,7 @@ type benchCommand struct {
 	Duration workload.Duration `placeholder:"TIME" help:"Length of one round, such as 500ms or 5s."`
 	Seed     uint64            `default:"1" help:"Seed of the data and the arguments."`
 	Profile  bool              `help:"Write a CPU profile of each case and target into --out."`
-	Out      string            `default:"litepace-results" placeholder:"DIR" help:"Where results.json goes. Default: ${default}."`
+	Out      string            `default:"litepace-results" placeholder:"DIR" help:"Where results.json and report.html go. Default: ${default}."`
 	Dir      string            `placeholder:"DIR" help:"Where the databases are measured. Default: --out."`
 }
 
@@ -46,14 +46,15 @@ func (b *benchCommand) Run(ctx context.Context) error {
 		return err
 	}
 
-	path := filepath.Join(b.Out, "results.json")
-	saveErr := run.Write(path)
-	fmt.Print(report.Terminal(run))
+	// Taken before the run is redacted, since the paths in them help whoever started it.
+	summary, runErr := report.Terminal(run), run.Err()
+	saveErr := saveResults(run, b.Out, r.ScratchDir, r.WorkerDir)
+	fmt.Print(summary)
 	if saveErr != nil {
 		return saveErr
 	}
-	fmt.Fprintln(os.Stderr, "Every sample is in", path)
-	return run.Err()
+	fmt.Fprintf(os.Stderr, "Charts are in %s, and every sample is in %s\n", filepath.Join(b.Out, reportFile), filepath.Join(b.Out, resultsFile))
+	return runErr
 }
 
 func (b *benchCommand) plan() (plan.Plan, error) {

@@ -13,7 +13,9 @@ import (
 
 // commands has a field for each command, whose type is in a file of its name.
 type commands struct {
-	Bench benchCommand `cmd:"" help:"Measure drivers on built-in experiments or on your own workload."`
+	Bench   benchCommand   `cmd:"" help:"Measure drivers on built-in experiments or on your own workload."`
+	Report  reportCommand  `cmd:"" help:"Show the results of a run as text, HTML, Markdown, CSV, benchfmt or SVG."`
+	Compare compareCommand `cmd:"" help:"Show the significant changes between two runs."`
 }
 
 const (
