@@ -61,9 +61,6 @@ func writeMany[T any](ctx context.Context, q Querier, call caller.Call, build bu
 	if err != nil {
 		return 0, refuse(err)
 	}
-	if len(rows) == 0 {
-		return 0, nil
-	}
 	var chosen bulk.Options
 	for _, option := range options {
 		if option.apply != nil {

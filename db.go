@@ -2,6 +2,7 @@ package litepace
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"log/slog"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/readers"
+	"github.com/litepace/litepace/internal/sqldriver"
 	"github.com/litepace/litepace/internal/writer"
 )
 
@@ -24,6 +26,7 @@ type DB struct {
 	writer       *writer.Writer           // nil if the database is read-only
 	checkpointer *checkpoint.Checkpointer // nil without a WAL of our own
 	optimizer    optimizer
+	std          *sql.DB
 
 	log          *slog.Logger
 	trace        func(context.Context, TraceEvent)
@@ -65,6 +68,7 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 		db.file.Unload()
 		return nil, err
 	}
+	db.std = sqldriver.Open(sqlBackend{db})
 	return db, nil
 }
 
@@ -122,6 +126,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 func (db *DB) Close() error {
 	db.closeOnce.Do(func() {
 		defer db.file.Unload()
+		defer db.std.Close()
 		if db.writer == nil {
 			db.closeErr = db.readers.Close()
 			return

@@ -31,6 +31,6 @@ var (
 	ErrAborted = dberr.ErrAborted
 	// ErrCommitUnknown is a storage fault so late in a commit that the write may have happened.
 	ErrCommitUnknown = dberr.ErrCommitUnknown
-	// ErrClosed is a call on a closed DB.
+	// ErrClosed is a call on a closed DB, or on its [DB.SQL] handle.
 	ErrClosed = dberr.ErrClosed
 )

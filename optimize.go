@@ -11,7 +11,7 @@ import (
 
 // optimizeSQL looks at every table (0x10000), since the writer never sees the readers' queries,
 // and samples large ones (0x10). https://sqlite.org/pragma.html#pragma_optimize
-const optimizeSQL = "PRAGMA optimize=0x10012"
+const optimizeSQL = "PRAGMA main.optimize=0x10012"
 
 const (
 	firstOptimize   = time.Minute

@@ -3,12 +3,14 @@ package litepace
 import (
 	"context"
 	"time"
+
+	"github.com/litepace/litepace/internal/rows"
 )
 
 // TraceEvent describes a statement or transaction that has ended. It never holds argument values.
 type TraceEvent struct {
 	// Call is Exec, Get, Select, Each, Query, InsertMany or UpdateMany for a statement,
-	// and Write, Read or BeginTx for a transaction.
+	// and Write, Read, BeginTx or Maintain for a transaction.
 	Call string
 	// SQL is empty for a transaction.
 	SQL string
@@ -47,6 +49,16 @@ func (s *span) end(ctx context.Context, rows int64, err error) {
 	if s != nil {
 		s.emit(ctx, rows, err)
 	}
+}
+
+// endWith returns err. Unless that is set, the span ends when the stream's reader closes it.
+func (s *span) endWith(ctx context.Context, stream *rows.Stream, err error) error {
+	if s != nil && err == nil {
+		stream.Closed = func(err error) { s.emit(ctx, stream.Count, err) }
+	} else {
+		s.end(ctx, 0, err)
+	}
+	return err
 }
 
 func (s *span) emit(ctx context.Context, rows int64, err error) {

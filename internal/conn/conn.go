@@ -53,10 +53,11 @@ type Conn struct {
 	inUse   []*Stmt // prepared and not yet finished
 	control map[string]*sqlite3.Stmt
 
-	observed     *traits // where the authorizer reports while a user's statement is prepared
-	deferredKeys bool    // a user ran PRAGMA defer_foreign_keys
-	analyzed     bool    // the open transaction may have changed the planner's statistics
-	analyses     uint64  // Database.analyses when the connection was opened
+	observed       *traits // where the authorizer reports while a user's statement is prepared
+	deferredKeys   bool    // a user ran PRAGMA defer_foreign_keys
+	usedSavepoints bool    // a user prepared a SAVEPOINT
+	analyzed       bool    // the open transaction may have changed the planner's statistics
+	analyses       uint64  // Database.analyses when the connection was opened
 
 	index    walIndex
 	wal      *walFile

@@ -48,6 +48,7 @@ func (c *Conn) checkOut(s *Stmt) *Stmt {
 	c.uses++
 	c.activity.Set(&s.SQL)
 	s.busy, s.lastUse = true, c.uses
+	c.usedSavepoints = c.usedSavepoints || s.savepoint
 	c.inUse = append(c.inUse, s)
 	return s
 }

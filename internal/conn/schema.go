@@ -48,7 +48,7 @@ func (c *Conn) CheckForeignKeys() error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	return dberr.New(dberr.ForeignKey, "", "%s: row %s of table %s has no parent in %s",
+	return dberr.New(dberr.ForeignKey, "", "%s: row %s of table %s has no parent in %s; a table must be rebuilt, or such rows mended, within one transaction",
 		dberr.ForeignKeyFailed, rows[0][1], rows[0][0], rows[0][2])
 }
 

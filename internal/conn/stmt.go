@@ -45,6 +45,12 @@ func (s *Stmt) Writes() bool { return s.writes }
 // Alone reports whether the statement, like VACUUM, must run outside any transaction.
 func (s *Stmt) Alone() bool { return s.alone && s.rest == "" }
 
+// OutsideTransaction is [Stmt.Alone] for a statement that may be part of a script.
+func (s *Stmt) OutsideTransaction() bool { return s.alone }
+
+// Savepoint reports whether the statement opens, releases or undoes a savepoint.
+func (s *Stmt) Savepoint() bool { return s.savepoint }
+
 // ChangesSchema reports whether the statement, like CREATE INDEX, may take long whatever its arguments.
 func (s *Stmt) ChangesSchema() bool { return s.schema }
 
@@ -60,6 +66,15 @@ func (s *Stmt) CheckStandsAlone() error {
 		return nil
 	}
 	return dberr.New(dberr.Misuse, s.SQL, "%s", s.local)
+}
+
+// Check compiles the first statement of query.
+func (c *Conn) Check(query string) error {
+	s, err := c.Prepare(query)
+	if err != nil {
+		return err
+	}
+	return s.Finish()
 }
 
 // Query prepares and binds a single statement whose rows the caller will read.

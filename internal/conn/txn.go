@@ -17,7 +17,11 @@ func (c *Conn) InTransaction() bool { return !c.broken && !c.raw.GetAutocommit()
 // BeginRead starts a transaction whose snapshot its first query takes.
 func (c *Conn) BeginRead() error {
 	c.mapIfWorthwhile()
-	return c.runControl("BEGIN")
+	if err := c.runControl("BEGIN"); err != nil || !c.attached {
+		return err
+	}
+	// With an old schema, the name of a new table could find an attached one.
+	return c.TakeSnapshot()
 }
 
 // TakeSnapshot fixes what the open transaction sees.
@@ -32,15 +36,23 @@ func (c *Conn) Commit() error {
 	c.wal.startBatch()
 	err := c.runControl("COMMIT")
 	c.wal.dropBatch()
+	if err != nil {
+		c.Rollback()
+	}
+	c.PublishCommits()
+	return err
+}
+
+// PublishCommits tells readers what they cannot see in the WAL index, unless a transaction is open.
+func (c *Conn) PublishCommits() {
+	if c.InTransaction() {
+		return
+	}
 	if c.analyzed {
 		c.analyzed = false
 		c.db.analyses.Add(1)
 	}
 	c.db.commits.Add(1)
-	if err != nil {
-		c.Rollback()
-	}
-	return err
 }
 
 // StatisticsChanged reports whether ANALYZE has run since the connection was opened.
@@ -109,9 +121,12 @@ func (c *Conn) CheckDeferredKeys() error {
 	return c.translate("", err)
 }
 
+// UsedSavepoints reports whether the present user may have left a savepoint of its own open.
+func (c *Conn) UsedSavepoints() bool { return c.usedSavepoints }
+
 // ForgetUser clears what one caller could leave on the connection for the next.
 func (c *Conn) ForgetUser() {
-	c.stop = nil
+	c.stop, c.usedSavepoints = nil, false
 	if c.broken {
 		return
 	}

@@ -3,6 +3,7 @@
 package dberr
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,8 +19,16 @@ var (
 	ErrNested        = errors.New("litepace: write through the DB inside its own write callback; use the callback's Tx")
 	ErrAborted       = errors.New("litepace: transaction aborted; nothing was written and it is safe to retry")
 	ErrCommitUnknown = errors.New("litepace: the commit may or may not have happened")
-	ErrClosed        = errors.New("litepace: database is closed")
+	ErrClosed        = closedError()
 )
+
+// closedError returns the error of a closed sql.DB, which has no name of its own,
+// so that one check serves the DB and its database/sql handle.
+func closedError() error {
+	std := sql.OpenDB(nil)
+	_ = std.Close() // it has no connections
+	return std.Ping()
+}
 
 // SQLite's result codes: https://sqlite.org/rescode.html
 const (
@@ -78,9 +87,15 @@ func Aborted(cause error) *Error {
 	return err
 }
 
-// CommitUnknown tells a caller that COMMIT failed at a point where its work may be on disk.
-func CommitUnknown(cause error) *Error {
-	err := New(CodeOf(cause), "", "the commit may or may not have happened: %s", Reason(cause))
+// CommitFailed says what a failed COMMIT means for its callers. If a write failed,
+// the commit frame is incomplete and no recovery will accept it. A later fault,
+// in a sync or in the WAL index, leaves a whole transaction that a recovery may find.
+func CommitFailed(cause error) *Error {
+	code := CodeOf(cause)
+	if primary := code & 0xff; code == IOWrite || primary == Full || primary == Busy || primary == Constraint {
+		return Aborted(cause)
+	}
+	err := New(code, "", "the commit may or may not have happened: %s", Reason(cause))
 	err.outcome = ErrCommitUnknown
 	return err
 }

@@ -18,7 +18,8 @@ type Holder interface {
 // Stream is rows that were read ahead, followed by those that an open statement has left.
 type Stream struct {
 	Columns *value.Columns
-	Count   int64 // rows handed out so far
+	Count   int64       // rows handed out so far
+	Closed  func(error) // if set, its reader calls this at the end
 
 	buffer  value.Buffer
 	stmt    *conn.Stmt
@@ -54,13 +55,21 @@ func (s *Stream) Continue(stmt *conn.Stmt, holder Holder, release func()) {
 	s.stmt, s.holder, s.release = stmt, holder, release
 }
 
+// NextBuffered returns the next row that was read ahead, which is the caller's to keep, or nil.
+func (s *Stream) NextBuffered() []value.Value {
+	row := s.buffer.Next()
+	if row != nil {
+		s.Count++
+	}
+	return row
+}
+
 // Next passes the next row to use, which must not keep it, and reports whether there was one.
 func (s *Stream) Next(ctx context.Context, use func([]value.Value) error) (found bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	if row := s.buffer.Next(); row != nil {
-		s.Count++
+	if row := s.NextBuffered(); row != nil {
 		return true, use(row)
 	}
 	if s.stmt == nil {

@@ -22,6 +22,7 @@ const maxYields = 2
 // group is one transaction. Its first member needs no savepoint: if that fails, so may the transaction.
 type group struct {
 	open     bool
+	sealed   bool // the first member may have left a savepoint, to which another could roll back
 	began    time.Duration
 	joinable time.Duration // since when
 	yields   int
@@ -118,6 +119,7 @@ func (w *Writer) settle(r *request, joined bool, err error) {
 		c.FinishAll()
 		if joined {
 			err = w.keepOrUndo(r, err)
+			w.group.sealed = !r.shielded && c.UsedSavepoints()
 		}
 		c.ForgetUser()
 	}
@@ -179,7 +181,7 @@ func (w *Writer) lead() {
 // nextMember makes the head of the queue the holder if it may join the open group.
 func (w *Writer) nextMember() *request {
 	g := &w.group
-	for g.open && len(g.members) < maxGroupSize && int(w.inFlight.Load()) > len(g.members) {
+	for g.open && !g.sealed && len(g.members) < maxGroupSize && int(w.inFlight.Load()) > len(g.members) {
 		now := clock.Now()
 		if g.joinable == 0 {
 			g.joinable = now
@@ -212,21 +214,9 @@ func (w *Writer) commit() {
 	}
 	err := w.conn.Commit()
 	if err != nil {
-		err = commitOutcome(err)
+		err = dberr.CommitFailed(err)
 	}
 	w.endGroup(err)
-}
-
-// commitOutcome says what a failed COMMIT means for the members. If a write failed,
-// the commit frame is incomplete and no recovery will accept it. A later fault,
-// in a sync or in the WAL index, leaves a whole transaction that a recovery may find.
-func commitOutcome(err error) error {
-	switch code := dberr.CodeOf(err); {
-	case code == dberr.IOWrite, code&0xff == dberr.Full, code&0xff == dberr.Busy, code&0xff == dberr.Constraint:
-		return dberr.Aborted(err)
-	default:
-		return dberr.CommitUnknown(err)
-	}
 }
 
 // endGroup runs once the transaction is gone: committed, unless there is a failure.

@@ -189,8 +189,9 @@ func (r *request) recycle() {
 	}
 }
 
-// Exclusive runs fn while no transaction is open and nobody else can write.
-func (w *Writer) Exclusive(ctx context.Context, call caller.Call, fn func(context.Context) error) error {
+// Exclusive runs fn while no transaction is open and nobody else can write or checkpoint.
+// Stop has an error once ctx has, or Close has waited for the busy timeout.
+func (w *Writer) Exclusive(ctx context.Context, call caller.Call, fn func(ctx context.Context, stop conn.Interrupter) error) error {
 	r := newRequest()
 	r.ctx, r.call, r.first = ctx, call, true
 	if !w.acquire(r) {
@@ -198,10 +199,15 @@ func (w *Writer) Exclusive(ctx context.Context, call caller.Call, fn func(contex
 	}
 	defer w.pass()
 	w.activity.Set(nil)
+	resume, err := w.gate.Pause(ctx)
+	if err != nil {
+		return err
+	}
+	defer resume()
 	var running atomic.Bool
 	running.Store(true)
 	defer running.Store(false)
-	return fn(context.WithValue(ctx, w, &running))
+	return fn(context.WithValue(ctx, w, &running), r)
 }
 
 // Close lets the callers that are already waiting write, refuses later ones,

@@ -1,0 +1,177 @@
+// Package sqldriver puts database/sql in front of a [Backend]. Its connections own
+// nothing but their open transaction, so there may be any number of them.
+package sqldriver
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"math"
+
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/rows"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// Runner runs statements.
+type Runner interface {
+	// Check compiles the first statement of query without running it.
+	Check(ctx context.Context, query string) error
+	Exec(ctx context.Context, query string, args *value.Args) (conn.Result, error)
+	// Query opens stream. If the statement writes, it has completed by then.
+	Query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error
+}
+
+// Backend is a database.
+type Backend interface {
+	Runner
+	Begin(ctx context.Context, readOnly bool) (Tx, error)
+}
+
+// Tx is a transaction, which either of its own methods ends.
+type Tx interface {
+	Runner
+	Commit() error
+	Rollback()
+}
+
+// Open returns a handle whose calls all go to backend.
+func Open(backend Backend) *sql.DB {
+	std := sql.OpenDB(connector{backend})
+	std.SetMaxIdleConns(math.MaxInt)
+	return std
+}
+
+type connector struct{ backend Backend }
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Open("") }
+func (c connector) Driver() driver.Driver                        { return c }
+func (c connector) Open(string) (driver.Conn, error)             { return &connection{backend: c.backend}, nil }
+
+// connection has one user at a time.
+type connection struct {
+	backend Backend
+	tx      Tx
+
+	plain     []any // these are reused from call to call
+	converted value.Args
+}
+
+// Without SessionResetter and Validator, database/sql closes a sql.Conn whose transaction was cancelled.
+var _ interface {
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.NamedValueChecker
+	driver.Pinger
+	driver.SessionResetter
+	driver.Validator
+} = (*connection)(nil)
+
+func (c *connection) ResetSession(context.Context) error { return nil }
+func (c *connection) IsValid() bool                      { return true }
+func (c *connection) Close() error                       { return c.Rollback() }
+func (c *connection) Ping(ctx context.Context) error     { return c.runner().Check(ctx, "SELECT 1") }
+
+// CheckNamedValue lets every argument through, to be converted as the library's own are.
+func (c *connection) CheckNamedValue(*driver.NamedValue) error { return nil }
+
+func (c *connection) runner() Runner {
+	if c.tx != nil {
+		return c.tx
+	}
+	return c.backend
+}
+
+func (c *connection) Begin() (driver.Tx, error) {
+	return c.BeginTx(context.Background(), driver.TxOptions{})
+}
+
+// BeginTx accepts every isolation level, because SQLite's is the strictest.
+func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if c.tx != nil {
+		return nil, dberr.New(dberr.Misuse, "", "this sql.Conn is in a transaction already")
+	}
+	tx, err := c.backend.Begin(ctx, options.ReadOnly)
+	if err != nil {
+		return nil, final(err)
+	}
+	c.tx = tx
+	return c, nil
+}
+
+func (c *connection) Commit() error {
+	tx := c.tx
+	c.tx = nil
+	return final(tx.Commit())
+}
+
+func (c *connection) Rollback() error {
+	if tx := c.tx; tx != nil {
+		c.tx = nil
+		tx.Rollback()
+	}
+	return nil
+}
+
+func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	defer c.forgetArgs()
+	if err := c.convert(query, args); err != nil {
+		return nil, final(err)
+	}
+	changed, err := c.runner().Exec(ctx, query, &c.converted)
+	if err != nil {
+		return nil, final(err)
+	}
+	return result{changed}, nil
+}
+
+func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	defer c.forgetArgs()
+	if err := c.convert(query, args); err != nil {
+		return nil, final(err)
+	}
+	r := &resultRows{ctx: ctx}
+	if err := c.runner().Query(ctx, query, &c.converted, &r.stream); err != nil {
+		return nil, final(err)
+	}
+	return r, nil
+}
+
+func (c *connection) convert(query string, args []driver.NamedValue) (err error) {
+	for _, arg := range args {
+		if arg.Name != "" {
+			arg.Value = sql.Named(arg.Name, arg.Value)
+		}
+		c.plain = append(c.plain, arg.Value)
+	}
+	c.converted, err = value.Convert(query, c.plain, c.converted.Values)
+	return err
+}
+
+func (c *connection) forgetArgs() {
+	const worthKeeping = 64
+	clear(c.plain)
+	clear(c.converted.Values)
+	c.plain, c.converted = c.plain[:0], value.Args{Values: c.converted.Values[:0]}
+	if cap(c.plain) > worthKeeping {
+		c.plain, c.converted = nil, value.Args{}
+	}
+}
+
+// final hides [driver.ErrBadConn], which a Valuer or an SQL function could
+// pass on from another database: database/sql would run the statement again.
+func final(err error) error {
+	if err != nil && errors.Is(err, driver.ErrBadConn) {
+		return dberr.New(dberr.CodeOf(err), "", "%s", dberr.Reason(err))
+	}
+	return err
+}
+
+type result struct{ changed conn.Result }
+
+func (r result) LastInsertId() (int64, error) { return r.changed.LastInsertID, nil }
+func (r result) RowsAffected() (int64, error) { return r.changed.RowsAffected, nil }

@@ -1,0 +1,123 @@
+package litepace
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/maintain"
+	"github.com/litepace/litepace/internal/rows"
+	"github.com/litepace/litepace/internal/sqldriver"
+	"github.com/litepace/litepace/internal/value"
+)
+
+// SQL returns the database as one *[sql.DB], for GORM, sqlx, sqlc and the like. Its calls are
+// routed, grouped and checked as the DB's own are. Leave its pool settings alone: its
+// connections cost nothing, and a [sql.Conn] pins nothing. [DB.Close] closes it.
+//
+// Columns declared DATE, DATETIME or TIMESTAMP scan as [time.Time]. A literal BEGIN, COMMIT
+// or ATTACH, or a PRAGMA that changes a setting, belongs in [DB.Maintain] or [Options.OnConnect].
+func (db *DB) SQL() *sql.DB { return db.std }
+
+// Maintain runs migrations. Fn has the writer to itself, through a handle that is closed when
+// it returns. Foreign keys are off, so that a table can be rebuilt without losing its children,
+// and the whole database is checked against them before each commit. Any statement
+// may run, but the settings that it changes do not last. Reads go on meanwhile.
+//
+// What fn has committed stays, whatever it returns. A transaction that it leaves open is rolled back.
+func (db *DB) Maintain(ctx context.Context, fn func(ctx context.Context, std *sql.DB) error) error {
+	if db.writer == nil {
+		return dberr.New(dberr.ReadOnly, "", "cannot write "+readOnlyDatabase)
+	}
+	span := db.startSpan(nil, "Maintain", "")
+	err := db.writer.Exclusive(ctx, caller.Callback("Maintain", fn), func(ctx context.Context, stop conn.Interrupter) error {
+		return maintain.Run(ctx, db.file, stop, fn)
+	})
+	span.end(ctx, 0, err)
+	return err
+}
+
+// sqlAhead rows are read before a query returns, so that most hold no connection afterwards.
+const sqlAhead = 256
+
+// sqlBackend is the DB as database/sql sees it.
+type sqlBackend struct{ db *DB }
+
+func (b sqlBackend) Check(ctx context.Context, query string) error {
+	r, err := b.db.readers.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer r.Release()
+	return r.Conn().Check(query)
+}
+
+func (b sqlBackend) Exec(ctx context.Context, query string, args *value.Args) (conn.Result, error) {
+	return b.db.exec(ctx, query, args)
+}
+
+func (b sqlBackend) Query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error {
+	span := b.db.startSpan(nil, "Query", query)
+	err := b.db.openStream(ctx, nil, stream, caller.Method("Query"), sqlAhead, query, args)
+	switch {
+	case err == nil:
+	case b.db.writer == nil:
+		err = conn.RefuseWrite(err, query, readOnlyDatabase)
+	case errors.Is(err, conn.ErrWrites):
+		_, err = b.db.writer.Exec(ctx, query, args, stream)
+	}
+	return span.endWith(ctx, stream, err)
+}
+
+func (b sqlBackend) Begin(ctx context.Context, readOnly bool) (sqldriver.Tx, error) {
+	var tx *Tx
+	var err error
+	// An ORM begins transactions without knowing that the database is read-only.
+	if call := caller.Method("BeginTx"); readOnly || b.db.writer == nil {
+		tx, err = b.db.beginRead(ctx, call)
+	} else {
+		tx, err = b.db.beginWrite(ctx, call, false)
+	}
+	return sqlTx{tx, ctx}, err
+}
+
+// sqlTx is a Tx as database/sql sees it.
+type sqlTx struct {
+	tx  *Tx
+	ctx context.Context
+}
+
+var errRolledBack = errors.New("litepace: rolled back by its caller")
+
+func (t sqlTx) Commit() error { return t.tx.end(t.ctx, nil) }
+func (t sqlTx) Rollback()     { _ = t.tx.end(t.ctx, errRolledBack) } // whatever the error, nothing was written
+
+func (t sqlTx) Check(ctx context.Context, query string) error {
+	return t.tx.use(ctx, func(c *conn.Conn) error { return c.Check(query) })
+}
+
+func (t sqlTx) Exec(ctx context.Context, query string, args *value.Args) (conn.Result, error) {
+	return t.tx.exec(ctx, query, args)
+}
+
+func (t sqlTx) Query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error {
+	span := t.tx.db.startSpan(t.tx, "Query", query)
+	err := t.tx.use(ctx, func(c *conn.Conn) error {
+		s, err := c.Query(query, args)
+		switch {
+		case err != nil:
+			return conn.RefuseWrite(err, query, readOnlyTransaction)
+		case s.Writes(): // its failure must not wait for a row that nobody reads
+			return stream.ReadAll(s)
+		}
+		left, err := stream.ReadAhead(s, sqlAhead, readAheadBytes)
+		if left {
+			stream.Continue(s, t.tx.holder, nil)
+		}
+		return err
+	})
+	return span.endWith(ctx, stream, err)
+}
