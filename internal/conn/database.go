@@ -108,7 +108,7 @@ func (d *Database) CheckFile(allowNetwork bool) error {
 			return dberr.New(dberr.CantOpen, "", "its -wal file holds commits that Immutable would ignore; open and close it once in ReadWrite mode")
 		}
 	case ReadWrite, ReadOnly:
-		name := networkFileSystem(d.Path)
+		name := NetworkFileSystem(d.Path)
 		if name != "" && !allowNetwork && (d.Access == ReadWrite || inWALMode(d.Path)) {
 			return dberr.New(dberr.CantOpen, "", "it is on a network file system (%s), where machines do not share the memory that WAL mode "+
 				"relies on and the file can be corrupted; use a local disk, or set AllowNetworkFS if only this machine ever opens it", name)

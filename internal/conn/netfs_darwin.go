@@ -2,8 +2,8 @@ package conn
 
 import "syscall"
 
-// networkFileSystem names the file system of path if it is a network one.
-func networkFileSystem(path string) string {
+// NetworkFileSystem names the file system of path if it is a network one.
+func NetworkFileSystem(path string) string {
 	const mountLocal = 0x1000 // MNT_LOCAL
 	var info syscall.Statfs_t
 	if syscall.Statfs(existing(path), &info) != nil || info.Flags&mountLocal != 0 {

@@ -18,8 +18,8 @@ var networkFileSystems = map[uint32]string{
 	0x7461636f: "OCFS2",
 }
 
-// networkFileSystem names the file system of path if it is a network one.
-func networkFileSystem(path string) string {
+// NetworkFileSystem names the file system of path if it is a network one.
+func NetworkFileSystem(path string) string {
 	var info syscall.Statfs_t
 	if syscall.Statfs(existing(path), &info) != nil {
 		return ""

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// networkFileSystem recognises only Windows' \\server\share paths.
-func networkFileSystem(path string) string {
+// NetworkFileSystem recognises only Windows' \\server\share paths.
+func NetworkFileSystem(path string) string {
 	volume := filepath.VolumeName(existing(path))
 	if strings.HasPrefix(volume, `\\`) && !strings.HasSuffix(volume, ":") {
 		return "SMB"
