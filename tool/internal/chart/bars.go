@@ -3,6 +3,7 @@ package chart
 import (
 	"image/color"
 
+	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -15,8 +16,8 @@ type Bars struct {
 	Title, Axis string
 	Width       vg.Length
 	Bars        []Bar
-	// Reference, if not zero, is marked by a dashed line.
-	Reference float64
+	// Ratios says that the values are multiples, and marks 1× with a dashed line.
+	Ratios bool
 }
 
 // Bar is one value, with a whisker from Low to High if those differ.
@@ -26,13 +27,28 @@ type Bar struct {
 	Color            color.Color
 }
 
+// ratioTicks starts at 1×, and leaves out the ticks that would crowd it.
+var ratioTicks = plot.TickerFunc(func(low, high float64) []plot.Tick {
+	ticks := []plot.Tick{{Value: 1, Label: "1×"}}
+	for _, tick := range siTicks(low, high) {
+		if tick.Value > 1+high/10 {
+			ticks = append(ticks, plot.Tick{Value: tick.Value, Label: tick.Label + "×"})
+		}
+	}
+	return ticks
+})
+
 // SVG draws the chart, which must have a bar.
 func (b Bars) SVG() (string, error) {
+	var parity float64
+	if b.Ratios {
+		parity = 1
+	}
 	var labels []string
 	var figures plotter.XYLabels
 	for i, bar := range b.Bars {
 		labels = append(labels, bar.Label)
-		figures.XYs = append(figures.XYs, plotter.XY{X: max(bar.Value, bar.High, b.Reference), Y: -float64(i)})
+		figures.XYs = append(figures.XYs, plotter.XY{X: max(bar.Value, bar.High, parity), Y: -float64(i)})
 		figures.Labels = append(figures.Labels, bar.Figure)
 	}
 	p, height := newRows(b.Axis, labels)
@@ -56,9 +72,10 @@ func (b Bars) SVG() (string, error) {
 			})
 		}
 	}
-	if b.Reference != 0 {
+	if b.Ratios {
+		p.X.Tick.Marker = ratioTicks
 		p.Add(&plotter.Line{
-			XYs:       plotter.XYs{{X: b.Reference, Y: p.Y.Min}, {X: b.Reference, Y: p.Y.Max}},
+			XYs:       plotter.XYs{{X: parity, Y: p.Y.Min}, {X: parity, Y: p.Y.Max}},
 			LineStyle: draw.LineStyle{Color: ink, Width: 0.8, Dashes: []vg.Length{3, 2}},
 		})
 	}

@@ -88,25 +88,25 @@ func verdictOf(shown, refuted bool) Verdict {
 // faster checks that a is significantly faster than b.
 func (ev *evidence) faster(a, b figure) {
 	if a.found && b.found {
-		ev.note(verdictOf(gain(a, b)), "%s.", versus(a, b))
+		ev.note(verdictOf(beats(a, b, 1), gainsNothing(a, b)), "%s.", versus(a, b))
 	}
 }
 
-// noFaster checks that a gains nothing on b.
+// noFaster checks that a gains nothing on b that is worth having.
 func (ev *evidence) noFaster(a, b figure) {
 	if a.found && b.found {
-		gains, doesNot := gain(a, b)
-		ev.note(verdictOf(doesNot, gains), "%s.", versus(a, b))
+		ev.note(verdictOf(gainsNothing(a, b), beats(a, b, negligible)), "%s.", versus(a, b))
 	}
 }
 
-// gain says whether a is known to be faster than b, or known not to be. It may be neither.
-func gain(a, b figure) (faster, notFaster bool) {
-	if c := a.Versus(b.Summary); c.Significant {
-		return c.Ratio > 1, c.Ratio <= 1
-	}
+// beats reports whether a is significantly faster than b, and by more than factor.
+func beats(a, b figure, factor float64) bool {
+	return a.found && b.found && a.Throughput.Center > factor*b.Throughput.Center && a.Differs(b.Summary)
+}
+
+func gainsNothing(a, b figure) bool {
 	_, high := a.RatioBounds(b.Summary)
-	return false, high < negligible
+	return beats(b, a, 1) || high < negligible
 }
 
 // about checks that a is about the published number of times as fast as b.
@@ -119,12 +119,12 @@ func (ev *evidence) between(a, b figure, least, most float64) {
 	if !a.found || !b.found {
 		return
 	}
-	needs := "it takes " + display.Ratio(least) + " to " + display.Ratio(most)
+	needs := "the claim needs " + display.Ratio(least) + " to " + display.Ratio(most)
 	switch {
 	case least == 0:
-		needs = "it takes at most " + display.Ratio(most)
+		needs = "the claim needs at most " + display.Ratio(most)
 	case math.IsInf(most, 1):
-		needs = "it takes at least " + display.Ratio(least)
+		needs = "the claim needs at least " + display.Ratio(least)
 	}
 	low, high := a.RatioBounds(b.Summary)
 	if math.IsInf(high, 1) {
@@ -136,11 +136,7 @@ func (ev *evidence) between(a, b figure, least, most float64) {
 }
 
 func versus(a, b figure) string {
-	c := a.Versus(b.Summary)
-	ratio := display.Ratio(c.Ratio)
-	if !c.Significant {
-		ratio = "~" + ratio
-	}
+	ratio := a.Versus(b.Summary)
 	switch {
 	case a.in.Case.Name != b.in.Case.Name:
 		return fmt.Sprintf("%s in %s is %s %s in %s", a, a.in.Case.Name, ratio, b, b.in.Case.Name)

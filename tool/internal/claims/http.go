@@ -26,7 +26,7 @@ var http = writeUp{experiment: "http", claims: []claim{
 		},
 	},
 	{
-		text:      "A pool about the size of the core count is best: no other size is faster.",
+		text:      "A pool about the size of the core count is best: no other size is 10% faster.",
 		published: "on 4 cores, a pool of 4 was best for three drivers of four",
 		check: func(ev *evidence) {
 			near, far := splitPools(ev.cores)

@@ -35,14 +35,11 @@ func lookups(ev *evidence, driver, variant string) figure {
 
 // checkOrderChanges looks for two drivers that swap places. Finding none refutes nothing.
 func checkOrderChanges(ev *evidence) {
-	beats := func(a, b figure) bool {
-		return a.found && b.found && a.Throughput.Center > b.Throughput.Center && a.Differs(b.Summary)
-	}
 	for _, a := range preparedDrivers {
 		for _, b := range preparedDrivers {
 			rawA, rawB := lookups(ev, a, "raw"), lookups(ev, b, "raw")
 			preparedA, preparedB := lookups(ev, a, "prepared"), lookups(ev, b, "prepared")
-			if beats(rawA, rawB) && beats(preparedB, preparedA) {
+			if beats(rawA, rawB, 1) && beats(preparedB, preparedA, 1) {
 				ev.note(Reproduced, "%s, but %s.", versus(rawA, rawB), versus(preparedA, preparedB))
 				ev.missing = nil // one such pair is enough
 				return

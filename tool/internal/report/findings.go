@@ -40,7 +40,7 @@ func winnerFinding(r stats.Ranking) string {
 	var margins []string
 	for i, e := range ranked[len(leaders):] {
 		if (i == 0 || e.Target.Name == r.Case.Baseline) && e.Throughput.Center > 0 {
-			margins = append(margins, markedRatio(first.Versus(e.Summary))+" "+e.Target.Name)
+			margins = append(margins, first.Versus(e.Summary).String()+" "+e.Target.Name)
 		}
 	}
 	if margins != nil {

@@ -19,7 +19,7 @@ func SVG(w io.Writer, run *results.Run) error {
 	first := run.Cases[max(0, slices.IndexFunc(run.Cases, func(c results.Case) bool { return c.Experiment == headlineExperiment }))]
 	ratios := chart.Bars{
 		Title: first.Experiment + ": Litepace's throughput, as a multiple of " + first.Baseline,
-		Axis:  describeMachine(run.Machine), Width: 560, Reference: 1,
+		Axis:  describeMachine(run.Machine), Width: 560, Ratios: true,
 	}
 	if run.Quick {
 		ratios.Axis += "; quick run"
@@ -35,7 +35,7 @@ func SVG(w io.Writer, run *results.Run) error {
 				continue
 			}
 			versus := own.Versus(baseline.Summary)
-			bar := chart.Bar{Label: strings.TrimPrefix(r.Title(), c.Experiment+"/"), Figure: markedRatio(versus), Value: versus.Ratio, Color: chart.Neutral}
+			bar := chart.Bar{Label: strings.TrimPrefix(r.Title(), c.Experiment+"/"), Figure: versus.String(), Value: versus.Ratio, Color: chart.Neutral}
 			if versus.Significant && versus.Ratio > 1 {
 				bar.Color = chart.Accent
 			}

@@ -28,7 +28,7 @@ func figureTable(r stats.Ranking, cores int) display.Table {
 			interval = "±" + display.Percent(spread)
 		}
 		if hasBaseline && e.Excluded == "" && e.Target.Name != r.Case.Baseline {
-			ratio = markedRatio(e.Versus(baseline.Summary))
+			ratio = e.Versus(baseline.Summary).String()
 		}
 		if share := r.EngineShare(e, cores); share >= notableEngineShare {
 			engine = display.Percent(share)
@@ -67,15 +67,6 @@ func whyUnranked(t results.Target) string {
 		return "not ranked"
 	}
 	return string(t.Status)
-}
-
-// markedRatio puts ~ before a ratio that the rounds cannot tell from 1.
-func markedRatio(c stats.Comparison) string {
-	ratio := display.Ratio(c.Ratio)
-	if c.Significant || ratio == display.Absent {
-		return ratio
-	}
-	return "~" + ratio
 }
 
 // metricTable has no rows if no target has a metric.

@@ -8,6 +8,7 @@ import (
 	"github.com/aclements/go-moremath/mathx"
 	"golang.org/x/perf/benchmath"
 
+	"github.com/litepace/litepace/tool/internal/display"
 	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/target"
 )
@@ -91,6 +92,15 @@ type Comparison struct {
 	Significant bool
 	// TooFew says that no outcome of so few rounds could have been significant.
 	TooFew bool
+}
+
+// String spells the ratio, after a ~ if the rounds cannot tell it from 1.
+func (c Comparison) String() string {
+	ratio := display.Ratio(c.Ratio)
+	if c.Significant || ratio == display.Absent {
+		return ratio
+	}
+	return "~" + ratio
 }
 
 // Versus compares the throughput with another.
