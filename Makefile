@@ -1,7 +1,7 @@
 MODULES := . tool
 
 # Workers whose driver needs a C compiler.
-CGO_WORKERS := litepace-worker-mattn
+CGO_WORKERS := litepace-worker-mattn litepace-worker-crawshaw
 PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
 
 GOLANGCI_LINT_VERSION := v2.15.0

@@ -5,7 +5,6 @@ package experiments
 import (
 	"embed"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/workload"
@@ -14,14 +13,11 @@ import (
 //go:embed *.toml
 var files embed.FS
 
-// Names lists the built-in experiments.
-func Names() []string {
-	names, _ := fs.Glob(files, "*.toml") // only a malformed pattern fails
-	for i, name := range names {
-		names[i] = strings.TrimSuffix(name, ".toml")
-	}
-	return names
-}
+// Published lists the experiments that repeat a published one.
+func Published() []string { return []string{"server", "pragmas", "prepared", "http"} }
+
+// Names lists all built-in experiments.
+func Names() []string { return Published() }
 
 // Load returns a built-in experiment, named in any letter case.
 func Load(name string) (*workload.Workload, error) {

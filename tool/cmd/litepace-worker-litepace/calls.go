@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/litepace/litepace"
@@ -18,6 +17,8 @@ var binders = map[string]func(*caller) target.Call{
 	"":        bindUntyped,
 	"test":    bindStruct[rows.Test],
 	"monster": bindStruct[rows.Monster],
+	"folder":  bindStruct[rows.Folder],
+	"foo":     bindStruct[rows.Foo],
 }
 
 // caller is one client's state for one statement.
@@ -27,13 +28,13 @@ type caller struct {
 	boxed []any
 }
 
-func (db database) Bind(statement target.Statement) (target.Call, error) {
+func (db database) Bind(_ int, statement target.Statement) (target.Call, error) {
 	if bind, ok := binders[statement.Row]; ok {
 		if call := bind(&caller{statement, db.DB, make([]any, statement.Params)}); call != nil {
 			return call, nil
 		}
 	}
-	return nil, fmt.Errorf("%w: a %s statement with row %q", errors.ErrUnsupported, statement.Kind, statement.Row)
+	return nil, target.Cannot("it has no call for a %s statement with row %q", statement.Kind, statement.Row)
 }
 
 func bindUntyped(c *caller) target.Call {
@@ -58,7 +59,7 @@ func bindStruct[T any, P rows.Row[T]](c *caller) target.Call {
 	case target.Query:
 		return query(c, rows.Sum[T, P])
 	case target.Bulk:
-		return insertMany[T, P](c)
+		return writeMany[T, P](c)
 	default:
 		return nil
 	}
@@ -85,7 +86,11 @@ func query[T any](c *caller, sum func([]T, rows.Column) uint64) target.Call {
 	}
 }
 
-func insertMany[T any, P rows.Row[T]](c *caller) target.Call {
+func writeMany[T any, P rows.Row[T]](c *caller) target.Call {
+	write := litepace.InsertMany[T]
+	if c.Updates {
+		write = litepace.UpdateMany[T]
+	}
 	var list []T
 	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
 		if list == nil {
@@ -94,8 +99,8 @@ func insertMany[T any, P rows.Row[T]](c *caller) target.Call {
 		for i := range list {
 			P(&list[i]).Set(args[i*c.Params:])
 		}
-		inserted, err := litepace.InsertMany(ctx, c.db, c.Table, list)
-		return target.Answer{Rows: inserted}, err
+		written, err := write(ctx, c.db, c.Table, list)
+		return target.Answer{Rows: written}, err
 	}
 }
 

@@ -1,11 +1,14 @@
 // Command litepace-worker-litepace runs the Litepace library for the litepace
-// command, through its public API and with no tuning.
+// command, through its public API.
 package main
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/tool/internal/target"
@@ -18,13 +21,37 @@ type driver struct{}
 
 func (driver) Module() string { return "github.com/litepace/litepace" }
 
+var modes = map[target.Mode]litepace.Mode{
+	target.ReadOnly: litepace.ReadOnly, target.Immutable: litepace.Immutable, target.Memory: litepace.Memory,
+}
+
 func (driver) Open(ctx context.Context, path string, config target.Config) (target.DB, error) {
-	var options litepace.Options
+	switch {
+	case !config.Prepared:
+		return nil, target.Cannot("it always reuses its statements")
+	case config.Dedicated:
+		return nil, target.Cannot("it shares its connections among all callers")
+	case config.SharedCache:
+		return nil, target.Cannot("it has no shared cache")
+	case config.WritePool > 1:
+		return nil, target.Cannot("it has one writer")
+	}
+	options := litepace.Options{Mode: modes[config.Mode], Readers: config.Pool}
 	if config.Durability == target.Full {
 		options.Durability = litepace.Full
 	}
+	if len(config.Pragmas) > 0 {
+		options.OnConnect = func(ctx context.Context, c *litepace.Conn) error {
+			for _, pragma := range config.Pragmas {
+				if err := c.Exec(ctx, pragma.SQL()); err != nil {
+					return target.Cannot("it refuses %s: %v", pragma.SQL(), err)
+				}
+			}
+			return nil
+		}
+	}
 	db, err := litepace.Open(ctx, path, options)
-	return database{db}, err
+	return database{db, config}, err
 }
 
 func (driver) Classify(err error) target.ErrorKind {
@@ -42,22 +69,43 @@ func (driver) Classify(err error) target.ErrorKind {
 	return target.Other
 }
 
-type database struct{ *litepace.DB }
+type database struct {
+	*litepace.DB
+	config target.Config
+}
 
-// Describe asks the writer, which durability depends on. The library itself
-// reads the settings of every connection back as it opens them.
-func (db database) Describe(ctx context.Context) (target.Description, error) {
-	description := target.Description{Settings: map[string]string{}}
-	err := db.Write(ctx, func(ctx context.Context, tx *litepace.Tx) (err error) {
-		for _, name := range target.ReportedSettings {
-			row, err := litepace.Get[[]any](ctx, tx, "PRAGMA "+name)
-			if err != nil {
-				return fmt.Errorf("read PRAGMA %s back: %w", name, err)
+// Describe asks the writer, and as many connections as there are readers, all held at once.
+// The library itself reads the settings of every connection back as it opens them.
+func (db database) Describe(ctx context.Context) (description target.Description, err error) {
+	readBack := func(ctx context.Context, tx *litepace.Tx) error {
+		return description.ReadBack(db.config, func(query string) (string, error) {
+			row, err := litepace.Get[[]any](ctx, tx, query)
+			if errors.Is(err, sql.ErrNoRows) {
+				return "", nil
 			}
-			description.Settings[name] = fmt.Sprint(row...)
+			return fmt.Sprint(row...), err
+		})
+	}
+	if db.config.Mode.Writable() {
+		if err := db.Write(ctx, readBack); err != nil {
+			return description, err
 		}
-		description.SQLiteVersion, err = litepace.Get[string](ctx, tx, "SELECT sqlite_version()")
-		return err
-	})
+	}
+	if db.config.Mode != "" {
+		description.Note("mode", string(db.config.Mode)) // an option, which Open obeys or refuses
+	}
+	var hold func(ctx context.Context, readers int) error
+	hold = func(ctx context.Context, readers int) error {
+		if readers == 0 {
+			return nil
+		}
+		return db.Read(ctx, func(ctx context.Context, tx *litepace.Tx) error {
+			return errors.Join(readBack(ctx, tx), hold(ctx, readers-1))
+		})
+	}
+	err = hold(ctx, min(cmp.Or(db.config.Pool, runtime.GOMAXPROCS(0)), maxOpenReads))
 	return description, err
 }
+
+// maxOpenReads is how many reads the library lets stay open.
+const maxOpenReads = 256

@@ -21,12 +21,12 @@ type driver struct{}
 
 func (driver) Module() string { return "github.com/mattn/go-sqlite3" }
 
-func (driver) Open(_ context.Context, path string, config target.Config) (target.DB, error) {
-	dsn := url.URL{Scheme: "file", Path: path}
-	if config.Immediate {
-		dsn.RawQuery = "_txlock=immediate"
+func (driver) Open(ctx context.Context, path string, config target.Config) (target.DB, error) {
+	source := sqldb.Source{Driver: &sqlite3.SQLiteDriver{}, Mutex: !config.NoMutex}
+	if config.NoMutex {
+		source.Params = url.Values{"_mutex": {"no"}}
 	}
-	return sqldb.Open(&sqlite3.SQLiteDriver{}, dsn.String(), config), nil
+	return sqldb.Open(ctx, path, config, source)
 }
 
 func (driver) Classify(err error) target.ErrorKind {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,21 +17,39 @@ import (
 )
 
 type benchCommand struct {
-	Workloads []string `arg:"" optional:"" name:"experiment|file.toml" help:"What to run. Default: every built-in experiment."`
+	Workloads []string `arg:"" optional:"" name:"experiment|file.toml" help:"What to run. Default: the published experiments."`
 
+	List     bool              `help:"Describe the experiments and the targets, and measure nothing."`
 	Quick    bool              `help:"Use less data and short rounds."`
-	Target   []string          `placeholder:"NAME" help:"Measure only this target. May be repeated."`
+	Target   []string          `placeholder:"NAME" help:"Measure only this target, such as mattn or mattn/P3. May be repeated."`
 	Case     []string          `placeholder:"NAME" help:"Run only this case. May be repeated."`
-	Rounds   int               `placeholder:"N" help:"Rounds for each target. An interval needs six."`
+	Rounds   int               `placeholder:"N" help:"Exactly this many rounds for each target. An interval needs six."`
 	Duration workload.Duration `placeholder:"TIME" help:"Length of one round, such as 500ms or 5s."`
+	Budget   workload.Duration `placeholder:"TIME" help:"Time for all rounds of the run. They go on until the intervals are tight or it is spent."`
 	Seed     uint64            `default:"1" help:"Seed of the data and the arguments."`
 	Profile  bool              `help:"Write a CPU profile of each case and target into --out."`
 	Out      string            `default:"litepace-results" placeholder:"DIR" help:"Where results.json and report.html go. Default: ${default}."`
 	Dir      string            `placeholder:"DIR" help:"Where the databases are measured. Default: --out."`
+
+	Rows    int64 `group:"Sizes" placeholder:"N" help:"Rows to build: the value of :rows in the setup."`
+	Calls   int64 `group:"Sizes" placeholder:"N" aliases:"reads" help:"Calls in one round, by all clients together. Also --reads."`
+	Clients int   `group:"Sizes" placeholder:"N" aliases:"goroutines" help:"Clients in each case's first group. Also --goroutines."`
+
+	Database   string `group:"Data" placeholder:"FILE" aliases:"db" help:"Build the data in this file, and leave it there."`
+	Keep       bool   `group:"Data" help:"If --database exists, measure copies of it as it is."`
+	SkipWarmUp bool   `group:"Data" xor:"warm-up" aliases:"skip-warmup" help:"Start cold: no warm-up round and, on Linux, nothing in the file cache."`
+	WarmUpOnly bool   `group:"Data" xor:"warm-up" aliases:"warmup-only" help:"Only read --database into the file cache, building it if need be."`
 }
 
 func (b *benchCommand) Run(ctx context.Context) error {
-	planned, err := b.plan()
+	workloads, err := b.workloads()
+	if err != nil {
+		return err
+	}
+	if b.List {
+		return list(os.Stdout, workloads)
+	}
+	planned, err := b.plan(workloads)
 	if err != nil {
 		return err
 	}
@@ -40,6 +59,10 @@ func (b *benchCommand) Run(ctx context.Context) error {
 	}
 	progress := newProgress(os.Stderr)
 	r.Progress = progress.show
+	if b.WarmUpOnly {
+		defer progress.clear()
+		return r.Warm(ctx, planned.Cases[0], planned.Seed)
+	}
 	run, err := r.Run(ctx, planned)
 	progress.clear()
 	if err != nil {
@@ -57,23 +80,39 @@ func (b *benchCommand) Run(ctx context.Context) error {
 	return runErr
 }
 
-func (b *benchCommand) plan() (plan.Plan, error) {
+func (b *benchCommand) workloads() (workloads []*workload.Workload, err error) {
 	names := b.Workloads
 	if len(names) == 0 {
-		names = experiments.Names()
+		names = experiments.Published()
+		if b.List {
+			names = experiments.Names()
+		}
 	}
-	var workloads []*workload.Workload
 	for _, name := range names {
 		w, err := loadWorkload(name)
 		if err != nil {
-			return plan.Plan{}, err
+			return nil, err
 		}
 		workloads = append(workloads, w)
 	}
-	return plan.New(workloads, plan.Options{
-		Quick: b.Quick, Targets: b.Target, Cases: b.Case,
-		Rounds: b.Rounds, Duration: b.Duration.Duration, Seed: b.Seed,
-	})
+	return workloads, nil
+}
+
+func (b *benchCommand) plan(workloads []*workload.Workload) (_ plan.Plan, err error) {
+	options := plan.Options{
+		Quick: b.Quick, Targets: b.Target, Cases: b.Case, Seed: b.Seed,
+		Rounds: b.Rounds, Duration: b.Duration.Duration, Budget: b.Budget.Duration,
+		Rows: b.Rows, Calls: b.Calls, Clients: b.Clients,
+		Cold: b.SkipWarmUp, Keep: b.Keep || b.WarmUpOnly,
+	}
+	if b.Database != "" {
+		if options.Database, err = filepath.Abs(b.Database); err != nil {
+			return plan.Plan{}, err
+		}
+	} else if options.Keep {
+		return plan.Plan{}, errors.New("--keep and --warm-up-only need --database")
+	}
+	return plan.New(workloads, options)
 }
 
 func loadWorkload(name string) (*workload.Workload, error) {

@@ -155,7 +155,6 @@ func TestPlantedFaultsFailTheRun(t *testing.T) {
 		{"wrong value", "scan", "wrong answer: the rows' checksum differs"},
 		{"lost write", "one-writer", "were acknowledged, but the file gained"},
 		{"crash", "lookup", "litepace-worker-mattn crashed (exit status 2): panic: planted crash"},
-		{"ignored setting", "lookup", `PRAGMA synchronous reads back as "2", not "1"`},
 		{"old protocol", "lookup", "rebuild both"},
 	} {
 		t.Run(test.fault, func(t *testing.T) {
@@ -168,6 +167,17 @@ func TestPlantedFaultsFailTheRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestIgnoredSettingIsFlagged(t *testing.T) {
+	u := newUser(t).withOnlyWorker("faulty-worker", "mattn")
+	u.env = []string{"FAULT=ignored setting"}
+	u.bench(false, "server", "--rounds=1", "--duration=10ms", "--target=recipe", "--case=lookup")
+	result := u.results().Cases[0].Targets[0]
+	if result.Status != results.Flagged || len(result.Samples["lookup"]) != 1 {
+		t.Errorf("%+v", result)
+	}
+	u.wantText(result.Reason, `PRAGMA synchronous reads back as "2", not "1"`)
 }
 
 func TestMissingWorkerIsSkipped(t *testing.T) {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,12 +94,12 @@ func (c *compiler) operation(op workload.Operation) (compiled load.Operation, er
 
 func statement(op workload.Operation, found inspection) (s target.Statement, err error) {
 	s = target.Statement{
-		SQL: op.SQL, Params: found.params, Columns: len(found.columns),
+		Name: op.Name, SQL: op.SQL, Params: found.params, Columns: len(found.columns),
 		Writes: found.writes, Table: found.insertsInto, Row: op.Row,
 	}
 	switch {
 	case op.Batch > 0 && op.Row != "":
-		s.Kind = target.Bulk
+		s.Kind, s.Table, s.Updates = target.Bulk, cmp.Or(s.Table, found.updates), found.updates != ""
 	case op.Batch > 0:
 		s.Kind = target.Batch
 	case s.Columns == 0:
@@ -116,7 +117,7 @@ func statement(op workload.Operation, found inspection) (s target.Statement, err
 	case op.Batch > 0 && (s.Columns > 0 || !s.Writes):
 		return s, errors.New("batch needs a statement that writes and returns no rows")
 	case s.Kind == target.Bulk && (s.Table == "" || s.Params != len(fields)):
-		return s, fmt.Errorf("a batch of %s rows must insert %s", op.Row, strings.Join(fields, ", "))
+		return s, fmt.Errorf("a batch of %s rows must insert or update, with the arguments %s", op.Row, strings.Join(fields, ", "))
 	case s.Kind != target.Bulk && op.Row != "" && !slices.EqualFunc(found.columns, fields, strings.EqualFold):
 		return s, fmt.Errorf("row %s needs the columns %s, in that order", op.Row, strings.Join(fields, ", "))
 	}

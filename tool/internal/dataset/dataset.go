@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/url"
 	"os"
@@ -26,6 +25,8 @@ const maxConnMemory = 4 << 30
 // Dataset is a finished database file, which nothing writes to.
 type Dataset struct {
 	Bytes int64
+	// Rows is the value that :rows had in the setup, if any.
+	Rows int64
 
 	path    string
 	seed    uint64
@@ -53,7 +54,7 @@ func Build(ctx context.Context, path string, data plan.Data, seed uint64) (*Data
 	if err != nil {
 		return nil, err
 	}
-	return &Dataset{Bytes: info.Size(), path: path, seed: seed, samples: map[string]*generate.Sample{}}, Sync(path)
+	return &Dataset{Bytes: info.Size(), Rows: data.Rows, path: path, seed: seed, samples: map[string]*generate.Sample{}}, Sync(path)
 }
 
 func withConn(ctx context.Context, path string, use func(*sqlite3.Conn) error) error {
@@ -137,40 +138,6 @@ func seedRandom(conn *sqlite3.Conn, seed uint64) error {
 			call.ResultBlob(blob)
 		}),
 	)
-}
-
-// CopyTo writes a copy of the database to path, and to the disk.
-func (d *Dataset) CopyTo(path string) error {
-	original, err := os.Open(d.path)
-	if err != nil {
-		return err
-	}
-	defer original.Close()
-	duplicate, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(duplicate, original)
-	return errors.Join(err, duplicate.Sync(), duplicate.Close())
-}
-
-// Sync flushes a database and its WAL, so that the kernel does not write them
-// back during a measurement. The calling process must not have the database
-// open: closing a file drops all of the process's locks on it.
-func Sync(path string) error {
-	for _, name := range []string{path, path + "-wal"} {
-		file, err := os.OpenFile(name, os.O_WRONLY, 0)
-		if errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // CountRows counts the rows of a table in the database at path.

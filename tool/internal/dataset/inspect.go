@@ -15,6 +15,8 @@ type inspection struct {
 	writes        bool
 	// insertsInto is the table of an INSERT statement.
 	insertsInto string
+	// updates is the table of an UPDATE statement.
+	updates string
 	// alsoChanges lists tables that it updates or deletes from, or its triggers write.
 	alsoChanges []string
 }
@@ -24,6 +26,9 @@ func inspect(conn *sqlite3.Conn, sql string) (found inspection, err error) {
 	err = conn.SetAuthorizer(func(action sqlite3.AuthorizerActionCode, table, _, _, trigger string) sqlite3.AuthorizerReturnCode {
 		switch action {
 		case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
+			if action == sqlite3.AUTH_UPDATE && found.insertsInto == "" && len(found.alsoChanges) == 0 {
+				found.updates = table
+			}
 			if action == sqlite3.AUTH_INSERT && trigger == "" && found.insertsInto == "" {
 				found.insertsInto = table
 			} else {

@@ -18,6 +18,10 @@ type client struct {
 	tasks       []task
 	totalWeight int
 	classify    func(error) target.ErrorKind
+	// quota is the most calls that the client makes in a round.
+	quota int64
+	// cutOff says that the context ends with the round, which is then no call's fault.
+	cutOff bool
 	// stopped is when the client's last call returned, since the round's start.
 	stopped time.Duration
 
@@ -41,13 +45,15 @@ type tally struct {
 	failures              map[target.ErrorKind]results.Failure
 }
 
-// run calls until a call returns after the round's end. Each call is timed from
-// the end of the one before, and the first from the round's start, so no wait
-// goes uncounted, not even the wait to be scheduled.
+var errRoundOver = errors.New("the round is over")
+
+// run calls until its quota is used or a call returns after the round's end.
+// Each call is timed from the end of the one before, and the first from the
+// round's start, so no wait goes uncounted, not even the wait to be scheduled.
 func (c *client) run(ctx context.Context, start time.Time, duration time.Duration) {
 	startMilli := start.UnixMilli()
 	var now time.Duration
-	for now < duration {
+	for left := c.quota; now < duration && left > 0; left-- {
 		t := c.choose()
 		c.source.UnixMilli = startMilli + now.Milliseconds()
 		t.generate(&c.source)
@@ -55,6 +61,9 @@ func (c *client) run(ctx context.Context, start time.Time, duration time.Duratio
 
 		before := now
 		now = time.Since(start)
+		if c.cutOff && now >= duration && errors.Is(context.Cause(ctx), errRoundOver) {
+			break
+		}
 		t.longest = max(t.longest, now-before)
 		if err != nil {
 			t.fail(c.kindOf(ctx, err), err)

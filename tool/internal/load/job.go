@@ -6,6 +6,9 @@
 package load
 
 import (
+	"iter"
+	"slices"
+
 	"github.com/litepace/litepace/tool/internal/generate"
 	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/target"
@@ -17,6 +20,40 @@ type Job struct {
 	Groups []Group
 	// Samples holds the values of every column that an argument draws from.
 	Samples map[string]*generate.Sample
+	// Calls, if set, is shared out among the clients, and each stops when it has made its share.
+	Calls int64
+	// CutOff cancels the calls that are unfinished when a round ends, and reports no latencies.
+	CutOff bool
+}
+
+// Operations yields the operations of all groups.
+func (j Job) Operations() iter.Seq[Operation] {
+	return func(yield func(Operation) bool) {
+		for _, group := range j.Groups {
+			for _, op := range group.Operations {
+				if !yield(op) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Writes reports whether any operation writes.
+func (j Job) Writes() bool {
+	return slices.ContainsFunc(slices.Collect(j.Operations()), func(op Operation) bool { return op.Statement.Writes })
+}
+
+// Unchecked returns j with any answer counting as right, for a target that has no data.
+func (j Job) Unchecked() Job {
+	j.Groups = slices.Clone(j.Groups)
+	for i := range j.Groups {
+		j.Groups[i].Operations = slices.Clone(j.Groups[i].Operations)
+		for k := range j.Groups[i].Operations {
+			j.Groups[i].Operations[k].Check = Check{}
+		}
+	}
+	return j
 }
 
 // Group is a number of clients that each choose among the same operations.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -19,8 +21,9 @@ const Grace = 30 * time.Second
 
 // Load is a job bound to a database, ready to run any number of rounds.
 type Load struct {
-	seed   uint64
-	groups []*group
+	job     Job
+	groups  []*group
+	clients []*client // of all groups
 }
 
 type group struct {
@@ -37,7 +40,7 @@ type operation struct {
 
 // New binds the job's statements to db, once for each client.
 func New(job Job, db target.DB, classify func(error) target.ErrorKind) (*Load, error) {
-	l := &Load{seed: job.Seed}
+	l := &Load{job: job}
 	for _, spec := range job.Groups {
 		g := &group{}
 		for _, op := range spec.Operations {
@@ -48,19 +51,25 @@ func New(job Job, db target.DB, classify func(error) target.ErrorKind) (*Load, e
 			g.operations = append(g.operations, shared)
 		}
 		for range spec.Clients {
-			if err := g.addClient(db, classify); err != nil {
+			c := &client{classify: classify, quota: math.MaxInt64, cutOff: job.CutOff}
+			if err := g.addClient(c, len(l.clients), db); err != nil {
 				return nil, err
 			}
+			l.clients = append(l.clients, c)
 		}
 		l.groups = append(l.groups, g)
+	}
+	if job.Calls > 0 {
+		for i, c := range l.clients {
+			c.quota = (job.Calls + int64(len(l.clients)-1-i)) / int64(len(l.clients))
+		}
 	}
 	return l, nil
 }
 
-func (g *group) addClient(db target.DB, classify func(error) target.ErrorKind) error {
-	c := &client{classify: classify}
+func (g *group) addClient(c *client, number int, db target.DB) error {
 	for _, op := range g.operations {
-		call, err := db.Bind(op.Statement)
+		call, err := db.Bind(number, op.Statement)
 		if err != nil {
 			return fmt.Errorf("operation %q: %w", op.Name, err)
 		}
@@ -77,66 +86,101 @@ func (g *group) addClient(db target.DB, classify func(error) target.ErrorKind) e
 	return nil
 }
 
-// Round runs every client for the duration and waits for their last calls. It
+// Round runs every client for the duration, or for its quota, and waits for their last calls. It
 // returns each operation's outcome by name. number selects the arguments.
 func (l *Load) Round(ctx context.Context, number int, duration time.Duration) map[string]Outcome {
 	ctx, cancel := context.WithTimeout(ctx, duration+Grace)
 	defer cancel()
 
+	ctx, endRound := context.WithCancelCause(ctx)
+	defer endRound(nil)
+
 	var start time.Time
 	var ready, finished sync.WaitGroup
 	begin := make(chan struct{})
-	clients := 0
-	for _, g := range l.groups {
-		for _, c := range g.clients {
-			c.source.Seed(l.seed, number, clients)
-			clients++
-			ready.Add(1)
-			finished.Go(func() {
-				// Like requests, clients do not share a context, and so not its lock.
-				ctx, cancel := context.WithCancel(ctx)
-				defer cancel()
-				ready.Done()
-				<-begin
-				c.run(ctx, start, duration)
-			})
-		}
+	for i, c := range l.clients {
+		c.source.Seed(l.job.Seed, number, i)
+		ready.Add(1)
+		finished.Go(func() {
+			// Like requests, clients do not share a context, and so not its lock.
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			ready.Done()
+			<-begin
+			c.run(ctx, start, duration)
+			if c.cutOff && c.stopped >= duration {
+				endRound(errRoundOver)
+			}
+		})
 	}
 	ready.Wait()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
 	start = time.Now()
 	close(begin)
 	finished.Wait()
+	runtime.ReadMemStats(&after)
 
+	var allocations *results.Allocations
+	if calls := l.callsOfSoleOperation(); calls > 0 {
+		allocations = &results.Allocations{
+			Bytes:   float64(after.TotalAlloc-before.TotalAlloc) / calls,
+			Objects: float64(after.Mallocs-before.Mallocs) / calls,
+		}
+	}
 	outcomes := map[string]Outcome{}
 	for _, g := range l.groups {
-		g.collect(outcomes)
+		for i, op := range g.operations {
+			outcome := g.collect(i, l.job.Calls > 0)
+			if l.job.CutOff { // the longest waits are the ones that were cut off
+				outcome.Sample.P50, outcome.Sample.P99, outcome.Sample.Max = 0, 0, 0
+			}
+			outcome.Sample.Allocations = allocations
+			outcomes[op.Name] = outcome
+		}
 	}
 	return outcomes
 }
 
-// collect ends the group's round when its first client stopped. Calls that
-// finished later had less competition, so they count for latency only.
-func (g *group) collect(outcomes map[string]Outcome) {
-	first := slices.MinFunc(g.clients, func(a, b *client) int { return cmp.Compare(a.stopped, b.stopped) })
-	for i, op := range g.operations {
-		outcome := Outcome{Sample: results.Sample{Elapsed: first.stopped}}
-		sample := &outcome.Sample
-		sample.Calls = first.tasks[i].late
-		for _, c := range g.clients {
-			t := &c.tasks[i]
-			t.recorder.flush()
-			sample.Calls += t.onTime
-			sample.Max = max(sample.Max, t.longest)
-			outcome.Acknowledged += t.acknowledged
-			outcome.InDoubt += t.inDoubt
-			for kind, failure := range t.failures {
-				sample.Errors = results.AddFailure(sample.Errors, kind, failure)
-			}
-			t.tally = tally{}
-		}
-		p50, p99 := op.latencies.take()
-		// A histogram rounds up, which could put a percentile above the maximum.
-		sample.P50, sample.P99 = min(p50, sample.Max), min(p99, sample.Max)
-		outcomes[op.Name] = outcome
+// callsOfSoleOperation is zero if there are several, since the heap cannot tell them apart.
+func (l *Load) callsOfSoleOperation() (calls float64) {
+	if len(l.groups) > 1 || len(l.groups[0].operations) > 1 {
+		return 0
 	}
+	for _, c := range l.clients {
+		calls += float64(c.tasks[0].onTime + c.tasks[0].late)
+	}
+	return calls
+}
+
+// collect sums up one operation, and resets its tallies. A timed round ends when
+// the group's first client stopped: calls that finished later had less
+// competition, so they count for latency only. A counted round ends with its last call.
+func (g *group) collect(operation int, counted bool) Outcome {
+	byStop := func(a, b *client) int { return cmp.Compare(a.stopped, b.stopped) }
+	ender := slices.MinFunc(g.clients, byStop)
+	if counted {
+		ender = slices.MaxFunc(g.clients, byStop)
+	}
+	outcome := Outcome{Sample: results.Sample{Elapsed: ender.stopped}}
+	sample := &outcome.Sample
+	for _, c := range g.clients {
+		t := &c.tasks[operation]
+		if counted || c == ender {
+			sample.Calls += t.late
+		}
+		t.recorder.flush()
+		sample.Calls += t.onTime
+		sample.Max = max(sample.Max, t.longest)
+		outcome.Acknowledged += t.acknowledged
+		outcome.InDoubt += t.inDoubt
+		for kind, failure := range t.failures {
+			sample.Errors = results.AddFailure(sample.Errors, kind, failure)
+		}
+		t.tally = tally{}
+	}
+	p50, p99 := g.operations[operation].latencies.take()
+	// A histogram rounds up, which could put a percentile above the maximum.
+	sample.P50, sample.P99 = min(p50, sample.Max), min(p99, sample.Max)
+	return outcome
 }

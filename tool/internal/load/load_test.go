@@ -21,7 +21,7 @@ type scripted struct {
 	call target.Call
 }
 
-func (s scripted) Bind(target.Statement) (target.Call, error) { return s.call, nil }
+func (s scripted) Bind(int, target.Statement) (target.Call, error) { return s.call, nil }
 
 func newLoad(t testing.TB, clients int, call target.Call, operations ...Operation) *Load {
 	t.Helper()

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,15 +14,32 @@ import (
 	"github.com/litepace/litepace/tool/internal/workload"
 )
 
-const defaultWarmUp = time.Second
+const (
+	defaultWarmUp = time.Second
+	// maxDefaultExtra bounds what a case spends on further rounds, unless it is given a budget.
+	maxDefaultExtra = time.Minute
+	// timeForCalls lets a round make all the calls that the user asked for.
+	timeForCalls = time.Minute
+)
 
 // Options narrow or override what the workloads say. The zero value runs them as written.
 type Options struct {
-	Quick    bool
-	Targets  []string
-	Cases    []string
+	Quick   bool
+	Targets []string
+	Cases   []string
+	// Rounds fixes their number, whatever the intervals.
 	Rounds   int
 	Duration time.Duration
+	// Budget is the time for measuring all cases.
+	Budget  time.Duration
+	Rows    int64
+	Calls   int64
+	Clients int
+	// Cold skips the warm-up.
+	Cold bool
+	// Database is a file to build the data in, and to leave. With Keep, one that exists is used as it is.
+	Database string
+	Keep     bool
 	Seed     uint64
 }
 
@@ -37,13 +55,25 @@ type Case struct {
 	Experiment  string
 	Name        string
 	Description string
-	Data        Data
-	Groups      []Group
-	Targets     []target.Config
-	Durability  target.Durability
-	Rounds      int
-	WarmUp      time.Duration
-	Duration    time.Duration
+	// Series names the case that a sweep over clients made this one from.
+	Series string
+	Data   Data
+	Groups []Group
+	// Targets may be replaced by any others. The runner gives each the case's Durability.
+	Targets    []target.Config
+	Baseline   string
+	Durability target.Durability
+	HTTP       bool
+
+	// WarmUp is the length of the unrecorded first round, or zero for a cold start.
+	WarmUp time.Duration
+	// Rounds always run. More follow while an interval is loose and the Budget lasts.
+	Rounds int
+	Budget time.Duration
+	// A round ends after Duration, or after Calls if that is set and comes first.
+	Duration time.Duration
+	Calls    int64
+	CutOff   bool
 }
 
 // Data identifies a database to build. Cases with equal Data share the build.
@@ -51,6 +81,9 @@ type Data struct {
 	workload.Source
 	// Rows is the value of :rows in the setup SQL.
 	Rows int64
+	// SaveAs, if set, is a file that gets the database. With Keep, one that exists is the source.
+	SaveAs string
+	Keep   bool
 }
 
 // Group is a number of clients that each choose among the same operations.
@@ -59,64 +92,91 @@ type Group struct {
 	Operations []workload.Operation
 }
 
+// Title names the case in messages.
+func (c Case) Title() string {
+	if c.Name == c.Experiment {
+		return c.Name
+	}
+	return c.Experiment + "/" + c.Name
+}
+
+// Time is how long the warm-up and the rounds that always run may keep the targets under load.
+func (c Case) Time() time.Duration {
+	return time.Duration(len(c.Targets)) * (c.WarmUp + time.Duration(c.Rounds)*c.Duration)
+}
+
 // New plans a run of the workloads.
 func New(workloads []*workload.Workload, options Options) (Plan, error) {
 	if options.Rounds < 0 || options.Rounds > workload.MaxRounds {
 		return Plan{}, fmt.Errorf("rounds must be from 1 to %d, not %d", workload.MaxRounds, options.Rounds)
 	}
 	var cases []Case
+	targets := newChoice("target", options.Targets)
+	names := newChoice("case", options.Cases)
 	for i, w := range workloads {
 		if slices.ContainsFunc(workloads[:i], func(earlier *workload.Workload) bool { return earlier.Name == w.Name }) {
 			return Plan{}, fmt.Errorf("two workloads are named %q", w.Name)
 		}
-		targets, err := chooseTargets(w, options.Targets)
-		if err != nil {
-			return Plan{}, err
-		}
 		for _, c := range w.Cases {
-			cases = append(cases, newCase(w, c, targets, options))
+			planned, err := sweepClients(w, c, options, targets)
+			if err != nil {
+				return Plan{}, fmt.Errorf("%s: %w", Case{Experiment: w.Name, Name: c.Name}.Title(), err)
+			}
+			cases = append(cases, planned...)
 		}
 	}
-	cases, err := choose("case", cases, options.Cases, func(c Case) string { return c.Name })
-	return Plan{Quick: options.Quick, Seed: options.Seed, Cases: cases}, err
+	cases = slices.DeleteFunc(cases, func(c Case) bool { return !names.admits(c.Name, c.Series) || len(c.Targets) == 0 })
+	if err := cmp.Or(targets.unknown(), names.unknown(), checkDatabase(cases, options)); err != nil {
+		return Plan{}, err
+	}
+	if len(cases) == 0 {
+		return Plan{}, errors.New("none of the chosen cases has one of the chosen targets")
+	}
+	shareBudget(cases, options)
+	return Plan{Quick: options.Quick, Seed: options.Seed, Cases: cases}, nil
 }
 
-func chooseTargets(w *workload.Workload, names []string) ([]target.Config, error) {
-	if len(names) == 0 {
-		names = w.Targets
+func checkDatabase(cases []Case, options Options) error {
+	if options.Database != "" && slices.ContainsFunc(cases, func(c Case) bool { return c.Data != cases[0].Data }) {
+		return errors.New("--database is one file, but the cases have different data; choose among them with --case")
 	}
-	return choose("target", target.Builtin(), names, func(t target.Config) string { return t.Name })
+	return nil
 }
 
-// choose keeps the items that have one of the wanted names, or all if none is wanted.
-func choose[T any](what string, items []T, wanted []string, nameOf func(T) string) ([]T, error) {
-	if len(wanted) == 0 {
-		return items, nil
+func sweepClients(w *workload.Workload, c workload.Case, options Options, targets *choice) (cases []Case, err error) {
+	configs, err := chooseTargets(w, c.Lineup, targets)
+	if err != nil {
+		return nil, err
 	}
-	var known []string
-	var chosen []T
-	for _, item := range items {
-		known = append(known, nameOf(item))
-		if containsFold(wanted, nameOf(item)) {
-			chosen = append(chosen, item)
+	if options.Quick {
+		c.Rows = cmp.Or(c.QuickRows, c.Rows)
+	}
+	c.Rows, c.Calls = cmp.Or(options.Rows, c.Rows), cmp.Or(options.Calls, c.Calls)
+	counts := c.Sweep.Clients
+	if options.Clients != 0 || len(counts) == 0 {
+		counts = []int{options.Clients}
+	}
+	for _, clients := range counts {
+		sized := c
+		if clients != 0 {
+			sized = c.WithClients(clients)
 		}
-	}
-	for _, name := range wanted {
-		if !containsFold(known, name) {
-			return nil, fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(known, ", "))
+		if err := w.CheckSizes(sized); err != nil {
+			return nil, err
 		}
+		planned := newCase(w, sized, configs, options)
+		if len(c.Sweep.Clients) > 0 {
+			planned.Name, planned.Series = fmt.Sprintf("%s-%d", c.Name, clients), c.Name
+		}
+		cases = append(cases, planned)
 	}
-	return chosen, nil
-}
-
-func containsFold(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+	return cases, nil
 }
 
 func newCase(w *workload.Workload, c workload.Case, targets []target.Config, options Options) Case {
-	rows, duration := c.Rows, c.Duration.Duration
+	duration := c.Duration.Duration
 	if options.Quick {
-		rows, duration = cmp.Or(c.QuickRows, rows), min(c.QuickDuration.Duration, duration)
+		duration = min(c.QuickDuration.Duration, duration)
 	}
 	duration = cmp.Or(options.Duration, duration)
 
@@ -124,18 +184,27 @@ func newCase(w *workload.Workload, c workload.Case, targets []target.Config, opt
 		Experiment:  w.Name,
 		Name:        c.Name,
 		Description: c.Description,
-		Data:        Data{Source: w.SourceOf(c)},
+		Data:        Data{Source: w.SourceOf(c), SaveAs: options.Database, Keep: options.Keep},
+		Targets:     targets,
+		Baseline:    chooseBaseline(targets, c.Baseline),
 		Durability:  c.Durability,
+		HTTP:        *c.HTTP,
 		Rounds:      cmp.Or(options.Rounds, c.Rounds),
-		WarmUp:      cmp.Or(c.WarmUp.Duration, min(duration, defaultWarmUp)),
 		Duration:    duration,
+		Calls:       c.Calls,
+		CutOff:      *c.CutOff,
+	}
+	if !options.Cold {
+		planned.WarmUp = cmp.Or(c.WarmUp.Duration, min(duration, defaultWarmUp))
+	}
+	if !options.Quick && options.Rounds == 0 {
+		planned.Budget = cmp.Or(c.Budget.Duration, planned.Time()+min(planned.Time()/2, maxDefaultExtra))
+	}
+	if options.Calls > 0 && options.Duration == 0 {
+		planned.Duration = max(duration, timeForCalls)
 	}
 	if strings.Contains(planned.Data.Setup, ":rows") {
-		planned.Data.Rows = rows
-	}
-	for _, config := range targets {
-		config.Durability = c.Durability
-		planned.Targets = append(planned.Targets, config)
+		planned.Data.Rows = c.Rows
 	}
 	for _, group := range c.Groups {
 		resolved := Group{Clients: group.Clients}
@@ -146,4 +215,28 @@ func newCase(w *workload.Workload, c workload.Case, targets []target.Config, opt
 		planned.Groups = append(planned.Groups, resolved)
 	}
 	return planned
+}
+
+// shareBudget gives each case its share of the run's budget, by the time that
+// it plans. If that is too little for the rounds that always run, they shrink.
+func shareBudget(cases []Case, options Options) {
+	if options.Budget == 0 {
+		return
+	}
+	var total time.Duration
+	for _, c := range cases {
+		total += c.Time()
+	}
+	ratio := options.Budget.Seconds() / total.Seconds()
+	scale := func(d time.Duration) time.Duration { return time.Duration(float64(d) * ratio) }
+	for i := range cases {
+		c := &cases[i]
+		if options.Rounds == 0 {
+			c.Budget = scale(c.Time())
+		}
+		if ratio < 1 && options.Duration == 0 {
+			c.Duration = max(scale(c.Duration).Truncate(time.Millisecond), workload.MinDuration)
+			c.WarmUp = min(c.WarmUp, max(scale(c.WarmUp), workload.MinDuration))
+		}
+	}
 }

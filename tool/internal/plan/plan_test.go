@@ -18,7 +18,7 @@ func TestSizesOfThePublishedCase(t *testing.T) {
 		rows     int64
 		duration time.Duration
 	}{
-		{Options{}, 5_000_000, 10 * time.Second},
+		{Options{}, 5_000_000, 1667 * time.Millisecond},
 		{Options{Quick: true}, 100_000, 125 * time.Millisecond},
 		{Options{Quick: true, Duration: time.Minute}, 100_000, time.Minute},
 	} {

@@ -15,7 +15,7 @@ import (
 
 // Greeting carries the protocol's version. Raise it with any change to the
 // types below or to those they hold: gob ignores fields that it does not know.
-const Greeting = "litepace worker, protocol 1\n"
+const Greeting = "litepace worker, protocol 2\n"
 
 // WorkerPrefix and a driver's name make the name of its worker's executable.
 const WorkerPrefix = "litepace-worker-"
@@ -32,6 +32,8 @@ type Open struct {
 	Path   string
 	Target target.Config
 	Job    load.Job
+	// HTTP asks for a web server in place of clients. Its rounds only start the profile.
+	HTTP bool
 }
 
 // Round asks for one round of load.
@@ -46,10 +48,13 @@ type Round struct {
 type Reply struct {
 	// Error says why the request failed, or is empty.
 	Error string
+	// Unsupported says that Error is something that the driver cannot do.
+	Unsupported bool
 
-	// Driver and Settings answer Open.
-	Driver   results.Driver
-	Settings map[string]string
+	// Driver, Description and, for a web server, URL answer Open.
+	Driver      results.Driver
+	Description target.Description
+	URL         string
 
 	// Outcomes answers Round, by the name of the operation.
 	Outcomes map[string]load.Outcome

@@ -92,6 +92,15 @@ type Collector interface {
 	Take(column Column) (count int64, sum uint64)
 }
 
+// A StructCollector also lets a mapper such as GORM fill its structs in.
+type StructCollector interface {
+	Collector
+	// Row points to the struct that Digest digests, after emptying it.
+	Row() any
+	// List points to the slice that Take sums up.
+	List() any
+}
+
 // NewCollector returns a collector for the named shape or, if the name is
 // empty, for rows of that many columns of any type.
 func NewCollector(shape string, columns int) Collector {
@@ -109,6 +118,13 @@ type structCollector[T any, P Row[T]] struct {
 func (c *structCollector[T, P]) Fields() []any               { return P(&c.row).Fields() }
 func (c *structCollector[T, P]) Digest(column Column) uint64 { return P(&c.row).Digest(column) }
 func (c *structCollector[T, P]) Keep()                       { c.list = append(c.list, c.row) }
+
+func (c *structCollector[T, P]) List() any { return &c.list }
+
+func (c *structCollector[T, P]) Row() any {
+	c.row = *new(T)
+	return &c.row
+}
 
 func (c *structCollector[T, P]) Take(column Column) (int64, uint64) {
 	list := c.list

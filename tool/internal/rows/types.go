@@ -7,6 +7,8 @@ import "github.com/litepace/litepace/tool/internal/value"
 var Shapes = map[string]Shape{
 	"test":    shapeOf[Test]("id", "timestamp", "counter"),
 	"monster": shapeOf[Monster]("id", "name", "hp", "attack"),
+	"folder":  shapeOf[Folder]("id", "path"),
+	"foo":     shapeOf[Foo]("id", "value"),
 }
 
 // Test is a row of the table test.
@@ -47,4 +49,38 @@ func (r *Monster) Set(v []value.Value) {
 func (r *Monster) Digest(column Column) uint64 {
 	return column.of(value.DigestInteger(r.ID), value.DigestText(r.Name),
 		value.DigestInteger(r.HP), value.DigestInteger(r.Attack))
+}
+
+// Folder is a row of the table folder_paths.
+type Folder struct {
+	ID   int64  `db:"id"`
+	Path string `db:"path"`
+}
+
+// Fields implements [Row].
+func (r *Folder) Fields() []any { return []any{&r.ID, &r.Path} }
+
+// Set implements [Row].
+func (r *Folder) Set(v []value.Value) { *r = Folder{v[0].Integer, v[1].Text} }
+
+// Digest implements [Row].
+func (r *Folder) Digest(column Column) uint64 {
+	return column.of(value.DigestInteger(r.ID), value.DigestText(r.Path))
+}
+
+// Foo is a row of the table foo.
+type Foo struct {
+	ID    int64 `db:"id"`
+	Value int64 `db:"value"`
+}
+
+// Fields implements [Row].
+func (r *Foo) Fields() []any { return []any{&r.ID, &r.Value} }
+
+// Set implements [Row].
+func (r *Foo) Set(v []value.Value) { *r = Foo{v[0].Integer, v[1].Integer} }
+
+// Digest implements [Row].
+func (r *Foo) Digest(column Column) uint64 {
+	return column.of(value.DigestInteger(r.ID), value.DigestInteger(r.Value))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/load"
 	"github.com/litepace/litepace/tool/internal/protocol"
+	"github.com/litepace/litepace/tool/internal/target"
 )
 
 const (
@@ -94,7 +95,9 @@ func (w *workerProcess) call(request protocol.Request, busy time.Duration) (repl
 		}
 		return w.replies.Decode(&reply)
 	})
-	if err == nil && reply.Error != "" {
+	if err == nil && reply.Unsupported {
+		err = target.Cannot("%s", reply.Error)
+	} else if err == nil && reply.Error != "" {
 		err = errors.New(reply.Error)
 	}
 	return reply, err

@@ -36,49 +36,78 @@ type Progress struct {
 	Done, Total time.Duration
 }
 
-// run is the state of one call of [Runner.Run].
-type run struct {
-	Runner
+// Session measures any number of cases, one at a time, and builds each set of data once.
+// A search calls [Session.Measure] again and again, with other targets in the same case.
+type Session struct {
+	// Machine is where the session measures.
+	Machine results.Machine
+
+	runner   Runner
+	seed     uint64
 	scratch  string
+	built    map[plan.Data]*dataset.Dataset
 	progress Progress
 }
 
-// preparedCase is a case whose data is built and whose SQL is known to be good.
-type preparedCase struct {
-	plan.Case
-	dataset.Compiled
-	data *dataset.Dataset
-}
-
-// Run measures every case of the plan. A target that fails is recorded as such
-// in the results; an error means that the run itself could not go on.
-func (r Runner) Run(ctx context.Context, p plan.Plan) (_ *results.Run, err error) {
+// Start begins a session, which the caller must close.
+func (r Runner) Start(ctx context.Context, seed uint64) (*Session, error) {
 	scratch, err := makeScratch(r.ScratchDir)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(cmp.Or(ctx.Err(), err), os.RemoveAll(scratch)) }()
+	s := &Session{runner: r, seed: seed, scratch: scratch, built: map[plan.Data]*dataset.Dataset{}}
+	if s.Machine, err = describeMachine(ctx, scratch); err != nil {
+		return nil, errors.Join(fmt.Errorf("describe this machine: %w", err), s.Close())
+	}
+	return s, nil
+}
 
-	state := &run{Runner: r, scratch: scratch}
-	for _, c := range p.Cases {
-		state.progress.Total += plannedTime(c)
-	}
-	result := &results.Run{Format: results.Format, Started: time.Now().UTC(), Seed: p.Seed, Quick: p.Quick}
-	if result.Machine, err = describeMachine(ctx, scratch); err != nil {
-		return nil, fmt.Errorf("describe this machine: %w", err)
-	}
-	cases, err := state.prepare(ctx, p)
+// Close removes the session's databases.
+func (s *Session) Close() error { return os.RemoveAll(s.scratch) }
+
+// Run measures every case of the plan. A target that fails is recorded as such
+// in the results; an error means that the run itself could not go on.
+func (r Runner) Run(ctx context.Context, p plan.Plan) (_ *results.Run, err error) {
+	s, err := r.Start(ctx, p.Seed)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range cases {
-		measured, err := state.measure(ctx, c)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", title(c.Case), err)
-		}
-		result.Cases = append(result.Cases, measured)
+	defer func() { err = errors.Join(cmp.Or(ctx.Err(), err), s.Close()) }()
+
+	run := &results.Run{Format: results.Format, Started: time.Now().UTC(), Seed: p.Seed, Quick: p.Quick, Machine: s.Machine}
+	for _, c := range p.Cases {
+		s.progress.Total += c.Time()
 	}
-	return result, nil
+	// Everything is built and checked first, so that no mistake waits for the cases before it.
+	for _, c := range p.Cases {
+		if _, err := s.prepare(ctx, c); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Title(), err)
+		}
+	}
+	for _, c := range p.Cases {
+		measured, err := s.Measure(ctx, c)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Title(), err)
+		}
+		run.Cases = append(run.Cases, measured)
+	}
+	return run, nil
+}
+
+// Warm builds the file that data is saved as, unless it is kept, and reads it into the file cache.
+func (r Runner) Warm(ctx context.Context, c plan.Case, seed uint64) (err error) {
+	s, err := r.Start(ctx, seed)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	s.progress.Total = c.Time()
+	if !c.Data.Keep || !exists(c.Data.SaveAs) {
+		if _, err := s.data(ctx, c); err != nil {
+			return err
+		}
+	}
+	return dataset.Warm(c.Data.SaveAs)
 }
 
 func makeScratch(parent string) (string, error) {
@@ -92,63 +121,10 @@ func makeScratch(parent string) (string, error) {
 	return os.MkdirTemp(parent, "litepace-scratch-")
 }
 
-// prepare builds and checks everything first, so that no mistake waits for the
-// cases before it to be measured.
-func (r *run) prepare(ctx context.Context, p plan.Plan) ([]preparedCase, error) {
-	built := map[plan.Data]*dataset.Dataset{}
-	var cases []preparedCase
-	for _, c := range p.Cases {
-		var err error
-		if built[c.Data] == nil {
-			r.report("building the data for " + title(c))
-			path := filepath.Join(r.scratch, fmt.Sprintf("data-%d.db", len(built)))
-			if built[c.Data], err = build(ctx, path, c.Data, p.Seed); err != nil {
-				return nil, fmt.Errorf("%s: %w", title(c), err)
-			}
-		}
-		prepared := preparedCase{Case: c, data: built[c.Data]}
-		if prepared.Compiled, err = prepared.data.Compile(ctx, c.Groups); err != nil {
-			return nil, fmt.Errorf("%s: %w", title(c), err)
-		}
-		cases = append(cases, prepared)
+func (s *Session) report(step string) {
+	s.progress.Step = step
+	s.progress.Total = max(s.progress.Total, s.progress.Done, 1)
+	if s.runner.Progress != nil {
+		s.runner.Progress(s.progress)
 	}
-	for _, c := range cases {
-		if err := ensureRoom(ctx, r.scratch, c.data.Bytes*int64(len(c.Targets))); err != nil {
-			return nil, fmt.Errorf("%s: %w", title(c.Case), err)
-		}
-	}
-	return cases, nil
-}
-
-func build(ctx context.Context, path string, data plan.Data, seed uint64) (*dataset.Dataset, error) {
-	var size int64
-	if data.Database != "" {
-		info, err := os.Stat(data.Database)
-		if err != nil {
-			return nil, fmt.Errorf("database: %w", err)
-		}
-		size = info.Size()
-	}
-	if err := ensureRoom(ctx, filepath.Dir(path), size); err != nil {
-		return nil, err
-	}
-	return dataset.Build(ctx, path, data, seed)
-}
-
-func (r *run) report(step string) {
-	r.progress.Step = step
-	if r.Progress != nil {
-		r.Progress(r.progress)
-	}
-}
-
-func plannedTime(c plan.Case) time.Duration {
-	return time.Duration(len(c.Targets)) * (c.WarmUp + time.Duration(c.Rounds)*c.Duration)
-}
-
-func title(c plan.Case) string {
-	if c.Name == c.Experiment {
-		return c.Name
-	}
-	return c.Experiment + "/" + c.Name
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/litepace/litepace/tool/internal/dataset"
 	"github.com/litepace/litepace/tool/internal/load"
 	"github.com/litepace/litepace/tool/internal/protocol"
 	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/web"
 )
 
 // trial is one target in one case: its worker, its copy of the data, its result.
@@ -20,80 +22,138 @@ type trial struct {
 	config target.Config
 	path   string
 	worker *workerProcess
+	// With HTTP the worker is the server, and the clients run in this process.
+	client  *web.Client
+	clients *load.Load
 	// written adds up the outcomes of all rounds, by the table inserted into.
 	written map[string]results.Audit
 	result  results.Target
 }
 
 func newTrial(c preparedCase, config target.Config, path string) *trial {
-	return &trial{
+	config.Durability = c.Durability
+	t := &trial{
 		of: c, config: config, path: path,
 		written: map[string]results.Audit{},
-		result:  results.Target{Name: config.Name, Status: results.Measured, Samples: map[string][]results.Sample{}},
+		result: results.Target{
+			Name: config.Name, Family: config.Family(), Variant: config.Variant(), Status: results.Measured,
+			Pool: config.Pool, Prepared: config.Prepared, Mode: string(config.Mode), Durability: config.ActualDurability(),
+			Samples: map[string][]results.Sample{},
+		},
 	}
+	if config.Dedicated {
+		t.result.Pool = c.clients()
+	}
+	if config.Driver == target.NoDatabase {
+		t.of.Job, t.result.Status = c.Job.Unchecked(), results.Ceiling
+	}
+	if config.Driver == target.NoDatabase || config.Mode == target.Memory {
+		t.of.Audited = nil // nothing reaches the file
+	}
+	return t
 }
 
 // attempt takes a step, unless an earlier one ended the trial. An error ends it.
 func (t *trial) attempt(step func(*trial) error) {
-	if t.result.Status != results.Measured {
+	if !t.result.Status.HasSamples() {
 		return
 	}
-	if err := step(t); err != nil {
-		t.result.Status, t.result.Reason = results.Failed, err.Error()
-		if errors.Is(err, errNoWorker) {
-			t.result.Status = results.Skipped
-		}
-		t.stop()
+	err := step(t)
+	switch {
+	case err == nil:
+		return
+	case errors.Is(err, errNoWorker):
+		t.result.Status = results.Skipped
+	case errors.Is(err, errors.ErrUnsupported):
+		t.result.Status = results.Unsupported
+	default:
+		t.result.Status = results.Failed
 	}
+	t.result.Reason = err.Error()
+	t.stop()
 }
 
 func (t *trial) stop() {
+	if t.client != nil {
+		t.client.Close()
+	}
 	if t.worker != nil {
 		t.worker.stop()
 	}
 }
 
 func (t *trial) open(ctx context.Context, workerDir string) (err error) {
+	switch {
+	case t.of.Job.Writes() && !t.config.Mode.Writable():
+		return target.Cannot("the case writes, and the mode is %s", t.config.Mode)
+	case t.of.HTTP && t.config.Dedicated:
+		return target.Cannot("a web server has no clients to give connections to")
+	}
 	if t.worker, err = startWorker(ctx, workerDir, t.config.Driver); err != nil {
 		return err
 	}
-	if err := t.of.data.CopyTo(t.path); err != nil {
+	if err := t.copyData(ctx); err != nil {
 		return err
 	}
-	open := &protocol.Open{Path: t.path, Target: t.config, Job: t.of.Job}
+	open := &protocol.Open{Path: t.path, Target: t.config, Job: t.of.Job, HTTP: t.of.HTTP}
 	reply, err := t.worker.call(protocol.Request{Open: open}, 0)
 	if err != nil {
 		return err
 	}
-	t.result.Driver, t.result.Settings = reply.Driver, reply.Settings
-	for _, want := range t.config.Settings() {
-		if got := reply.Settings[want.Name]; got != want.Value {
-			return fmt.Errorf("PRAGMA %s reads back as %q, not %q", want.Name, got, want.Value)
-		}
+	t.result.Driver, t.result.Settings, t.result.Connections = reply.Driver, reply.Description.Settings, reply.Description.Connections
+	if untaken := reply.Description.Untaken(t.config); len(untaken) > 0 && t.result.Status == results.Measured {
+		t.result.Status, t.result.Reason = results.Flagged, strings.Join(untaken, "; ")
 	}
-	return nil
+	if t.of.HTTP {
+		t.client = web.NewClient(reply.URL)
+		t.clients, err = load.New(t.of.Job, t.client, web.Classify)
+	}
+	return err
 }
 
-func (t *trial) round(round protocol.Round) error {
+func (t *trial) copyData(ctx context.Context) error {
+	if t.config.Driver == target.NoDatabase || exists(t.path) {
+		return nil
+	}
+	if err := t.of.data.CopyTo(ctx, t.path, t.config.NeedsWAL()); err != nil {
+		return err
+	}
+	if t.of.WarmUp == 0 {
+		return dataset.Cool(t.path)
+	}
+	return dataset.Warm(t.path) // a file system that clones files has read nothing yet
+}
+
+func (t *trial) round(ctx context.Context, round protocol.Round) error {
 	stopWatching := watchPeaks(t.worker.cmd.Process.Pid, t.path)
 	reply, err := t.worker.call(protocol.Request{Round: &round}, round.Duration)
+	if err == nil && t.clients != nil {
+		reply.Outcomes = t.clients.Round(ctx, round.Number, round.Duration)
+	}
 	peak := stopWatching()
 	if err != nil {
 		return err
 	}
 	t.result.PeakMemoryBytes = max(t.result.PeakMemoryBytes, peak.memory)
 	t.result.PeakWALBytes = max(t.result.PeakWALBytes, peak.wal)
-	for _, group := range t.of.Job.Groups {
-		for _, op := range group.Operations {
-			if err := t.record(op, reply.Outcomes[op.Name], round.Number); err != nil {
-				return err
-			}
+	for op := range t.of.Job.Operations() {
+		if err := t.record(op, reply.Outcomes[op.Name], round.Number); err != nil {
+			return err
 		}
+	}
+	if !t.of.Job.Writes() {
+		return nil
 	}
 	return dataset.Sync(t.path)
 }
 
 func (t *trial) record(op load.Operation, outcome load.Outcome, round int) error {
+	if failure, ok := outcome.Sample.Errors[target.Unsupported]; ok {
+		return target.Cannot("operation %q: %s", op.Name, failure.Example)
+	}
+	if t.of.HTTP {
+		outcome.Sample.Allocations = nil // they are the clients', not the target's
+	}
 	if round != warmUp {
 		t.result.Samples[op.Name] = append(t.result.Samples[op.Name], outcome.Sample)
 	}

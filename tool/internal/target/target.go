@@ -13,7 +13,8 @@ import (
 type Driver interface {
 	// Module returns the path of the Go module under test.
 	Module() string
-	// Open opens the database file at path.
+	// Open opens the database file at path. Open, Bind and a Call all say
+	// what the driver cannot do with an error from [Cannot].
 	Open(ctx context.Context, path string, config Config) (DB, error)
 	// Classify says what kind of failure a [Call] returned.
 	Classify(err error) ErrorKind
@@ -21,22 +22,12 @@ type Driver interface {
 
 // DB is an open database.
 type DB interface {
-	// Describe reads the version and the settings back from the connections.
+	// Bind returns a call for the client of that number, which runs one call at a time.
+	// Bind itself is never called concurrently.
+	Bind(client int, statement Statement) (Call, error)
+	// Describe reads the version and the settings back from every connection, once all calls are bound.
 	Describe(ctx context.Context) (Description, error)
-	// Bind returns a call for one client, which never runs it concurrently.
-	Bind(statement Statement) (Call, error)
 	Close() error
-}
-
-// Description is what an open database says of itself.
-type Description struct {
-	SQLiteVersion string
-	Settings      map[string]string
-}
-
-// ReportedSettings are the PRAGMAs that every target reads back.
-var ReportedSettings = []string{
-	"journal_mode", "synchronous", "busy_timeout", "foreign_keys", "temp_store", "cache_size", "mmap_size",
 }
 
 // A Call runs one operation. It must not keep args.
@@ -60,18 +51,22 @@ const (
 	Query  Kind = "query"  // scan every row into a slice
 	Exec   Kind = "exec"   // no result
 	Batch  Kind = "batch"  // Exec, repeated in one transaction
-	Bulk   Kind = "bulk"   // a Batch of row structs inserted into Table, by a bulk API if there is one
+	Bulk   Kind = "bulk"   // a Batch of row structs written to Table, by a bulk API if there is one
 )
 
 // Statement is an operation's SQL, with what SQLite says about it.
 type Statement struct {
+	// Name is that of the operation.
+	Name    string
 	Kind    Kind
 	SQL     string
 	Params  int
 	Columns int
 	Writes  bool
-	// Table is the table that the statement inserts into, if any.
+	// Table is the table that the statement inserts into, if any, or that a Bulk updates.
 	Table string
+	// Updates says that a Bulk updates rows by their primary key, and inserts none.
+	Updates bool
 	// Row names one of [rows.Shapes], or is empty for []any.
 	Row string
 	// Digest selects the columns that go into [Answer.Sum].

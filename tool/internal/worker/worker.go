@@ -19,6 +19,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/protocol"
 	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/web"
 )
 
 // Main serves the runner's requests with driver, and does not return.
@@ -39,7 +40,7 @@ func Main(driver target.Driver) {
 	for request := range requests {
 		reply, err := s.handle(context.Background(), request)
 		if err != nil {
-			reply.Error = err.Error()
+			reply.Error, reply.Unsupported = err.Error(), s.classify(err) == target.Unsupported
 		}
 		if err := replies.Encode(reply); err != nil {
 			exit(err)
@@ -70,7 +71,8 @@ func exit(err error) {
 type server struct {
 	driver  target.Driver
 	db      target.DB
-	load    *load.Load
+	load    *load.Load  // either this
+	web     *web.Server // or this
 	profile *os.File
 }
 
@@ -91,20 +93,28 @@ func (s *server) open(ctx context.Context, request *protocol.Open) (reply protoc
 	if s.db, err = s.driver.Open(ctx, request.Path, request.Target); err != nil {
 		return reply, err
 	}
-	description, err := s.db.Describe(ctx)
-	if err != nil {
+	if request.Target.Autocommit {
+		s.db = autocommit{s.db}
+	}
+	if request.HTTP {
+		if s.web, err = web.Serve(request.Job, s.db, s.classify); err != nil {
+			return reply, err
+		}
+		reply.URL = s.web.URL
+	} else if s.load, err = load.New(request.Job, s.db, s.classify); err != nil {
 		return reply, err
 	}
-	reply.Settings = description.Settings
+	reply.Description, err = s.db.Describe(ctx)
 	reply.Driver = results.Driver{
 		Module:        s.driver.Module(),
 		Version:       moduleVersion(s.driver.Module()),
 		GoVersion:     runtime.Version(),
-		SQLiteVersion: description.SQLiteVersion,
+		SQLiteVersion: reply.Description.SQLiteVersion,
 	}
-	s.load, err = load.New(request.Job, s.db, s.driver.Classify)
 	return reply, err
 }
+
+func (s *server) classify(err error) target.ErrorKind { return target.KindOf(err, s.driver) }
 
 func (s *server) round(ctx context.Context, request *protocol.Round) (reply protocol.Reply, err error) {
 	if request.Profile != "" && s.profile == nil {
@@ -115,7 +125,9 @@ func (s *server) round(ctx context.Context, request *protocol.Round) (reply prot
 			return reply, err
 		}
 	}
-	reply.Outcomes = s.load.Round(ctx, request.Number, request.Duration)
+	if s.load != nil {
+		reply.Outcomes = s.load.Round(ctx, request.Number, request.Duration)
+	}
 	return reply, nil
 }
 
@@ -124,6 +136,9 @@ func (s *server) close() error {
 	if s.profile != nil {
 		pprof.StopCPUProfile()
 		err = s.profile.Close()
+	}
+	if s.web != nil {
+		err = errors.Join(err, s.web.Close())
 	}
 	return errors.Join(err, s.db.Close())
 }

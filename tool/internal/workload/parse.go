@@ -22,6 +22,8 @@ var defaults = Settings{
 	Duration:      Duration{2 * time.Second},
 	QuickDuration: Duration{200 * time.Millisecond},
 	Rounds:        6, // the fewest that give a median a 95% interval
+	CutOff:        new(false),
+	HTTP:          new(false),
 	Durability:    target.Normal,
 }
 
@@ -89,7 +91,8 @@ func (w *Workload) fillDefaults(path string) {
 	}
 	for i := range w.Cases {
 		c := &w.Cases[i]
-		c.Settings = c.or(w.Settings).or(defaults)
+		c.Settings = c.Settings.or(w.Settings).or(defaults)
+		c.Lineup = c.Lineup.or(w.Lineup).or(defaultLineup())
 		c.Durability = target.Durability(strings.ToLower(string(c.Durability)))
 	}
 }
@@ -110,6 +113,10 @@ func (s Settings) or(fallback Settings) Settings {
 		QuickDuration: cmp.Or(s.QuickDuration, fallback.QuickDuration),
 		WarmUp:        cmp.Or(s.WarmUp, fallback.WarmUp),
 		Rounds:        cmp.Or(s.Rounds, fallback.Rounds),
+		Budget:        cmp.Or(s.Budget, fallback.Budget),
+		Calls:         cmp.Or(s.Calls, fallback.Calls),
+		CutOff:        cmp.Or(s.CutOff, fallback.CutOff),
+		HTTP:          cmp.Or(s.HTTP, fallback.HTTP),
 		Durability:    cmp.Or(s.Durability, fallback.Durability),
 	}
 }

@@ -25,6 +25,7 @@ const (
 	maxOperations  = 200
 	maxClients     = 10_000
 	maxRows        = 1_000_000_000
+	maxCalls       = 1_000_000_000
 	maxWeight      = 1_000_000
 	maxBatch       = 100_000
 	maxBatchValues = 10_000_000 // over all clients, since each holds a batch in memory
@@ -42,7 +43,7 @@ func (w *Workload) validate() error {
 	}
 	names = nameSet{}
 	for i, c := range w.Cases {
-		if err := cmp.Or(names.add(c.Name), w.validateCase(c)); err != nil {
+		if err := cmp.Or(names.add(c.Name), w.validateCase(c), w.validateLineup(c.Lineup)); err != nil {
 			return fmt.Errorf("case %s: %w", label(c.Name, i), err)
 		}
 	}
@@ -87,6 +88,19 @@ func (w *Workload) validateCase(c Case) error {
 	if len(c.Groups) == 0 {
 		return errors.New("groups is missing")
 	}
+	if len(c.Sweep.Clients) == 0 {
+		return w.CheckSizes(c)
+	}
+	for _, clients := range c.Sweep.Clients {
+		if err := w.CheckSizes(c.WithClients(clients)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckSizes checks the groups and the limits of a case, which the command line can change.
+func (w *Workload) CheckSizes(c Case) error {
 	clients, batchValues, used := 0, 0, nameSet{}
 	for _, group := range c.Groups {
 		if err := within("clients", group.Clients, 1, maxClients); err != nil {
@@ -105,6 +119,11 @@ func (w *Workload) validateCase(c Case) error {
 				return fmt.Errorf("operation %q: %w", name, err)
 			}
 			batchValues += group.Clients * op.Batch * len(op.Args)
+		}
+	}
+	if c.Calls != 0 {
+		if err := within("calls, of which every client makes at least one,", c.Calls, int64(clients), maxCalls); err != nil {
+			return err
 		}
 	}
 	return cmp.Or(

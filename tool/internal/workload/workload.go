@@ -2,7 +2,9 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,12 +15,14 @@ import (
 // Workload is a workload file. In one that [Parse] returns, every default is
 // filled in and there is at least one case.
 type Workload struct {
-	Name        string   `toml:"name"`
-	Description string   `toml:"description"`
-	Targets     []string `toml:"targets"`
-	Clients     *int     `toml:"clients"`
+	Name        string `toml:"name"`
+	Description string `toml:"description"`
+	Clients     *int   `toml:"clients"`
 	Source
 	Settings
+	Lineup
+	OwnTargets []Tuning          `toml:"target"`
+	Variants   []Tuning          `toml:"variant"`
 	Data       map[string]Source `toml:"data"`
 	Operations []Operation       `toml:"operation"`
 	Cases      []Case            `toml:"case"`
@@ -38,6 +42,10 @@ type Settings struct {
 	QuickDuration Duration          `toml:"quick_duration"`
 	WarmUp        Duration          `toml:"warm_up"`
 	Rounds        int               `toml:"rounds"`
+	Budget        Duration          `toml:"budget"`
+	Calls         int64             `toml:"calls"`
+	CutOff        *bool             `toml:"cut_off"`
+	HTTP          *bool             `toml:"http"`
 	Durability    target.Durability `toml:"durability"`
 }
 
@@ -65,13 +73,27 @@ type Case struct {
 	Description string `toml:"description"`
 	Data        string `toml:"data"`
 	Settings
+	Lineup
 	Groups []Group `toml:"groups"`
 }
 
 // Group is a number of clients that each choose among the same operations.
 type Group struct {
+	// Clients is zero in a group whose size is swept.
 	Clients    int      `toml:"clients"`
 	Operations []string `toml:"operations"`
+}
+
+// WithClients returns c with n clients in each group whose size is swept or, without one, in the first.
+func (c Case) WithClients(n int) Case {
+	c.Groups = slices.Clone(c.Groups)
+	if !slices.ContainsFunc(c.Groups, func(g Group) bool { return g.Clients == 0 }) {
+		c.Groups[0].Clients = n
+	}
+	for i := range c.Groups {
+		c.Groups[i].Clients = cmp.Or(c.Groups[i].Clients, n)
+	}
+	return c
 }
 
 // Operation finds an operation by name, in any letter case.
@@ -92,8 +114,8 @@ func (w *Workload) SourceOf(c Case) Source {
 	return w.Data[c.Data]
 }
 
-// Duration is the length of a round or of the warm-up. It is a struct so that TOML cannot decode
-// a bare number into it as nanoseconds.
+// Duration is the length of a round, a warm-up or a budget. It is a struct so that TOML
+// cannot decode a bare number into it as nanoseconds.
 type Duration struct{ time.Duration }
 
 // UnmarshalText reads a Go duration, ignoring spaces and letter case.

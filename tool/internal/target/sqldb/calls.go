@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/rows"
@@ -16,21 +15,27 @@ import (
 type caller struct {
 	target.Statement
 	pool   *sql.DB
+	stmt   *sql.Stmt // nil unless the target is prepared
 	boxed  []any
 	result rows.Collector
 	fields []any
 }
 
-func (d *db) Bind(statement target.Statement) (target.Call, error) {
+// Bind implements [target.DB].
+func (d *DB) Bind(client int, statement target.Statement) (_ target.Call, err error) {
 	c := &caller{
 		Statement: statement,
-		pool:      d.read,
 		boxed:     make([]any, statement.Params),
 		result:    rows.NewCollector(statement.Row, statement.Columns),
 	}
 	c.fields = c.result.Fields()
-	if statement.Writes {
-		c.pool = d.write
+	if c.pool, err = d.PoolFor(client, statement); err != nil {
+		return nil, err
+	}
+	if d.config.Prepared {
+		if c.stmt, err = d.prepare(c.pool, statement.SQL); err != nil {
+			return nil, err
+		}
 	}
 	switch statement.Kind {
 	case target.Lookup:
@@ -42,17 +47,25 @@ func (d *db) Bind(statement target.Statement) (target.Call, error) {
 	case target.Batch, target.Bulk:
 		return c.batch, nil
 	default:
-		return nil, fmt.Errorf("%w: a %s statement", errors.ErrUnsupported, statement.Kind)
+		return nil, target.Cannot("it has no call for a %s statement", statement.Kind)
 	}
 }
 
 func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer, error) {
-	err := c.pool.QueryRowContext(ctx, c.SQL, value.Box(c.boxed, args)...).Scan(c.fields...)
+	var row *sql.Row
+	if c.stmt != nil {
+		row = c.stmt.QueryRowContext(ctx, c.box(args)...)
+	} else {
+		row = c.pool.QueryRowContext(ctx, c.SQL, c.box(args)...)
+	}
+	err := row.Scan(c.fields...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return target.Answer{}, nil
 	}
 	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
 }
+
+func (c *caller) box(args []value.Value) []any { return value.Box(c.boxed, args) }
 
 func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, error) {
 	err := c.collect(ctx, args)
@@ -60,8 +73,13 @@ func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, 
 	return target.Answer{Rows: count, Sum: sum}, err
 }
 
-func (c *caller) collect(ctx context.Context, args []value.Value) error {
-	cursor, err := c.pool.QueryContext(ctx, c.SQL, value.Box(c.boxed, args)...)
+func (c *caller) collect(ctx context.Context, args []value.Value) (err error) {
+	var cursor *sql.Rows
+	if c.stmt != nil {
+		cursor, err = c.stmt.QueryContext(ctx, c.box(args)...)
+	} else {
+		cursor, err = c.pool.QueryContext(ctx, c.SQL, c.box(args)...)
+	}
 	if err != nil {
 		return err
 	}
@@ -75,9 +93,13 @@ func (c *caller) collect(ctx context.Context, args []value.Value) error {
 	return cursor.Err()
 }
 
-func (c *caller) exec(ctx context.Context, args []value.Value) (target.Answer, error) {
-	changed, err := rowsAffected(c.pool.ExecContext(ctx, c.SQL, value.Box(c.boxed, args)...))
-	return target.Answer{Rows: changed}, err
+func (c *caller) exec(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+	if c.stmt != nil {
+		answer.Rows, err = rowsAffected(c.stmt.ExecContext(ctx, c.box(args)...))
+	} else {
+		answer.Rows, err = rowsAffected(c.pool.ExecContext(ctx, c.SQL, c.box(args)...))
+	}
+	return answer, err
 }
 
 func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
@@ -96,7 +118,7 @@ func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.A
 	// make mattn start a goroutine for every row.
 	rowCtx := context.WithoutCancel(ctx)
 	for row := range slices.Chunk(args, c.Params) {
-		changed, err := rowsAffected(stmt.ExecContext(rowCtx, value.Box(c.boxed, row)...))
+		changed, err := rowsAffected(stmt.ExecContext(rowCtx, c.box(row)...))
 		if err != nil {
 			return answer, err
 		}

@@ -8,90 +8,177 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
+	"net/url"
 	"strconv"
 
 	"github.com/litepace/litepace/tool/internal/target"
 )
 
-type db struct {
-	config      target.Config
-	read, write *sql.DB // the same pool unless config.WritePool is set
+// Source is a driver, with what is particular to it.
+type Source struct {
+	Driver driver.Driver
+	// Params go into the connection string.
+	Params url.Values
+	// Mutex says that the driver will open connections with SQLITE_OPEN_FULLMUTEX.
+	Mutex bool
 }
 
-// Open returns pools of connections to dsn, set up as config says. Only
-// config.Immediate is left to dsn, since each driver spells it differently.
-func Open(drv driver.Driver, dsn string, config target.Config) target.DB {
-	source := connector{driver: drv, dsn: dsn, pragmas: config.Settings()}
-	d := &db{config: config, read: openPool(source, config.Pool)}
-	d.write = d.read
-	if config.WritePool > 0 {
-		d.write = openPool(source, config.WritePool)
+// DB is pools of connections, set up as a [target.Config] says.
+type DB struct {
+	config    target.Config
+	mutex     bool
+	connector connector
+	// keeper keeps a database in memory alive, whatever the pools close.
+	keeper driver.Conn
+
+	pools      []*sql.DB
+	read       *sql.DB
+	write      *sql.DB         // the same as read unless config.WritePool is set
+	dedicated  map[int]*sql.DB // by client, each of one connection
+	compiled   map[string]bool
+	statements map[statementKey]*sql.Stmt
+}
+
+type statementKey struct {
+	pool *sql.DB
+	sql  string
+}
+
+// Open opens the database at path.
+func Open(ctx context.Context, path string, config target.Config, source Source) (_ *DB, err error) {
+	params := url.Values{"_txlock": {"deferred"}} // all the drivers spell this alike
+	if config.Immediate && config.Mode.Writable() {
+		params.Set("_txlock", "immediate")
 	}
-	return d
+	maps.Copy(params, source.Params)
+	d := newDB(config)
+	d.mutex = source.Mutex
+	d.connector = connector{driver: source.Driver, dsn: config.URI(path, params)}
+	if config.Mode == target.Memory {
+		if err := d.load(ctx, path); err != nil {
+			return nil, fmt.Errorf("copy the database into memory: %w", err)
+		}
+	}
+	for _, pragma := range config.Settings() {
+		d.connector.setup = append(d.connector.setup, pragma.SQL())
+	}
+	if config.Dedicated {
+		return d, nil
+	}
+	d.read = d.openPool(config.Pool)
+	d.write = d.read
+	if config.WritePool > 0 && config.Mode.Writable() {
+		d.write = d.openPool(config.WritePool)
+	}
+	return d, nil
 }
 
-func openPool(source driver.Connector, size int) *sql.DB {
-	pool := sql.OpenDB(source)
+func newDB(config target.Config) *DB {
+	return &DB{
+		config: config, dedicated: map[int]*sql.DB{}, compiled: map[string]bool{}, statements: map[statementKey]*sql.Stmt{},
+	}
+}
+
+func (d *DB) load(ctx context.Context, path string) (err error) {
+	if d.keeper, err = d.connector.Connect(ctx); err != nil {
+		return err
+	}
+	file := connector{d.connector.driver, target.Config{}.URI(path, nil), []string{target.LoadSQL(d.connector.dsn)}}
+	conn, err := file.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func (d *DB) openPool(size int) *sql.DB {
+	pool := sql.OpenDB(d.connector)
 	if size > 0 {
 		pool.SetMaxOpenConns(size)
 		pool.SetMaxIdleConns(size) // the default of 2 would reopen connections all the time
 	}
+	d.pools = append(d.pools, pool)
 	return pool
 }
 
-func (d *db) Close() error { return errors.Join(d.read.Close(), d.write.Close()) }
-
-// Describe holds every connection of the pools at once, so that it sees each.
-func (d *db) Describe(ctx context.Context) (target.Description, error) {
-	var description target.Description
-	pools := slices.Repeat([]*sql.DB{d.write}, d.config.WritePool)
-	pools = append(pools, slices.Repeat([]*sql.DB{d.read}, max(d.config.Pool, 1))...)
-	for i, pool := range pools {
-		conn, err := pool.Conn(ctx)
-		if err != nil {
-			return description, err
+// PoolFor returns the pool on which a client runs a statement, or says why the driver cannot run it.
+func (d *DB) PoolFor(client int, statement target.Statement) (*sql.DB, error) {
+	pool := d.read
+	if d.config.Dedicated {
+		if d.dedicated[client] == nil {
+			d.dedicated[client] = d.openPool(1)
 		}
-		defer conn.Close()
-		next, err := d.describeConn(ctx, conn)
-		if err != nil {
-			return description, err
-		}
-		if i > 0 && !maps.Equal(next.Settings, description.Settings) {
-			return description, fmt.Errorf("connections differ in their settings: %v and %v", description.Settings, next.Settings)
-		}
-		description = next
+		pool = d.dedicated[client]
+	} else if statement.Writes {
+		pool = d.write
 	}
-	description.Settings["pool"] = strconv.Itoa(d.read.Stats().MaxOpenConnections)
-	if d.write != d.read {
-		description.Settings["write_pool"] = strconv.Itoa(d.write.Stats().MaxOpenConnections)
+	if d.compiled[statement.SQL] {
+		return pool, nil
 	}
-	return description, nil
+	if err := pool.Ping(); err != nil {
+		return nil, err
+	}
+	// Some drivers compile nothing in Prepare. EXPLAIN makes them, and runs nothing.
+	if _, err := pool.Exec("EXPLAIN "+statement.SQL, make([]any, statement.Params)...); err != nil {
+		return nil, target.CannotCompile(err)
+	}
+	d.compiled[statement.SQL] = true
+	return pool, nil
 }
 
-func (d *db) describeConn(ctx context.Context, conn *sql.Conn) (target.Description, error) {
-	description := target.Description{Settings: map[string]string{}}
-	names := slices.Clone(target.ReportedSettings)
-	for _, pragma := range d.config.Pragmas {
-		names = append(names, pragma.Name)
+// prepare returns the one statement that all clients of a pool share, as in an application.
+func (d *DB) prepare(pool *sql.DB, query string) (stmt *sql.Stmt, err error) {
+	key := statementKey{pool, query}
+	if d.statements[key] == nil {
+		d.statements[key], err = pool.Prepare(query)
 	}
-	for _, name := range names {
-		var setting string
-		if err := conn.QueryRowContext(ctx, "PRAGMA "+name).Scan(&setting); err != nil {
-			return description, fmt.Errorf("read PRAGMA %s back: %w", name, err)
+	return d.statements[key], err
+}
+
+// Close implements [target.DB].
+func (d *DB) Close() (err error) {
+	for _, pool := range d.pools {
+		err = errors.Join(err, pool.Close())
+	}
+	if d.keeper != nil {
+		err = errors.Join(err, d.keeper.Close())
+	}
+	return err
+}
+
+// Describe holds all connections of a pool at once, so that it sees each.
+func (d *DB) Describe(ctx context.Context) (description target.Description, err error) {
+	for _, pool := range d.pools {
+		for range max(pool.Stats().MaxOpenConnections, 1) {
+			conn, err := pool.Conn(ctx)
+			if err != nil {
+				return description, err
+			}
+			defer conn.Close()
+			ask := func(query string) (answer string, err error) {
+				if err = conn.QueryRowContext(ctx, query).Scan(&answer); errors.Is(err, sql.ErrNoRows) {
+					return "", nil
+				}
+				return answer, err
+			}
+			if err := errors.Join(description.ReadBack(d.config, ask), description.ProbeOpening(d.config, ask)); err != nil {
+				return description, err
+			}
 		}
-		description.Settings[name] = setting
 	}
-	err := conn.QueryRowContext(ctx, "SELECT sqlite_version()").Scan(&description.SQLiteVersion)
-	return description, err
+	description.Note("mutex", map[bool]string{false: "none", true: "full"}[d.mutex])
+	if d.write != d.read {
+		description.Note("write_pool", strconv.Itoa(d.write.Stats().MaxOpenConnections))
+	}
+	return description, nil
 }
 
 // connector runs the PRAGMAs itself, on each connection. Drivers silently
 // ignore connection-string keys that they do not know.
 type connector struct {
-	driver  driver.Driver
-	dsn     string
-	pragmas []target.Pragma
+	driver driver.Driver
+	dsn    string
+	setup  []string
 }
 
 func (c connector) Driver() driver.Driver { return c.driver }
@@ -105,9 +192,9 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("%T has no ExecContext", conn), conn.Close())
 	}
-	for _, pragma := range c.pragmas {
-		if _, err := execer.ExecContext(ctx, "PRAGMA "+pragma.Name+" = "+pragma.Value, nil); err != nil {
-			return nil, errors.Join(err, conn.Close())
+	for _, statement := range c.setup {
+		if _, err := execer.ExecContext(ctx, statement, nil); err != nil {
+			return nil, errors.Join(fmt.Errorf("%s: %w", statement, err), conn.Close())
 		}
 	}
 	return conn, nil

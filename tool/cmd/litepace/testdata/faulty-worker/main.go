@@ -33,19 +33,20 @@ type driver struct{}
 func (driver) Module() string                  { return "github.com/ncruces/go-sqlite3" }
 func (driver) Classify(error) target.ErrorKind { return target.Other }
 
-func (driver) Open(_ context.Context, path string, config target.Config) (target.DB, error) {
+func (driver) Open(ctx context.Context, path string, config target.Config) (target.DB, error) {
 	if fault == "ignored setting" {
 		config.Durability = target.Full
 	}
-	return database{sqldb.Open(&sqlite.SQLite{}, path, config)}, nil
+	db, err := sqldb.Open(ctx, path, config, sqldb.Source{Driver: &sqlite.SQLite{}})
+	return database{db}, err
 }
 
 type database struct{ target.DB }
 
-func (db database) Bind(statement target.Statement) (target.Call, error) {
-	call, err := db.DB.Bind(statement)
+func (db database) Bind(client int, statement target.Statement) (target.Call, error) {
+	call, err := db.DB.Bind(client, statement)
 	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
-		if calls.Add(1) != 3 {
+		if calls.Add(1) != 3 || fault == "ignored setting" {
 			return call(ctx, args)
 		}
 		switch fault {

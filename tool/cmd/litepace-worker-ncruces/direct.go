@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/tool/internal/target/direct"
+	"github.com/litepace/litepace/tool/internal/value"
+)
+
+type conn struct{ *sqlite3.Conn }
+
+func connect(uri string) (direct.Conn, error) {
+	c, err := sqlite3.OpenContext(roomy, uri)
+	return conn{c}, err
+}
+
+func (c conn) Watch(ctx context.Context) { c.SetInterrupt(ctx) }
+func (c conn) InTransaction() bool       { return !c.GetAutocommit() }
+
+func (c conn) Prepare(sql string) (direct.Stmt, error) {
+	s, _, err := c.Conn.Prepare(sql)
+	return stmt{s}, err
+}
+
+type stmt struct{ *sqlite3.Stmt }
+
+func (s stmt) Type(column int) value.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
+func (s stmt) Blob(column int) []byte     { return s.ColumnBlob(column, nil) }
+func (s stmt) Finalize() error            { return s.Close() }
+
+func (s stmt) Step() (bool, error) {
+	row := s.Stmt.Step()
+	return row, s.Err()
+}
+
+func (s stmt) Bind(param int, arg *value.Value) error {
+	switch arg.Type {
+	case value.Integer:
+		return s.BindInt64(param, arg.Integer)
+	case value.Real:
+		return s.BindFloat(param, arg.Real)
+	case value.Text:
+		return s.BindText(param, arg.Text)
+	case value.Blob:
+		return s.BindBlob(param, arg.Blob)
+	default:
+		return s.BindNull(param)
+	}
+}

@@ -1,0 +1,62 @@
+package target
+
+import "runtime"
+
+// Names that the engine gives a meaning to.
+const (
+	// Baseline is the target that the others are given as ratios of, unless a workload names another.
+	Baseline = "recipe"
+	// Litepace is the library's driver, and its target with default options.
+	Litepace = "litepace"
+	// NoDatabase is the driver that does nothing, and its target.
+	NoDatabase = "no-database"
+)
+
+// Preset is a target that any workload may name.
+type Preset struct {
+	Config
+	Summary string
+	// Default says that it runs when a workload names no targets.
+	Default bool
+}
+
+// DefaultPool is the recipe's number of connections for reads.
+func DefaultPool() int { return max(4, runtime.NumCPU()) }
+
+// Presets returns the built-in targets.
+func Presets() []Preset {
+	recipe := Config{
+		Name: Baseline, Driver: "mattn",
+		Pool: DefaultPool(), WritePool: 1, Immediate: true,
+		Pragmas: []Pragma{
+			{"busy_timeout", "5000"},
+			{"journal_mode", "wal"},
+			{"foreign_keys", "1"},
+			{"temp_store", "2"},        // memory
+			{"cache_size", "-1048576"}, // 1 GiB: a negative size counts KiB
+		},
+	}
+	tuned := func(name, driver string, api API) Config {
+		c := recipe
+		c.Name, c.Driver, c.API, c.Prepared = name, driver, api, true
+		c.NoMutex = driver == "mattn" // of the others, only glebarez has one, and no way to drop it
+		return c
+	}
+	// SQLite's own defaults, so without the busy timeout that mattn adds.
+	untuned := Config{Name: "untuned", Driver: "mattn", Pragmas: []Pragma{{"busy_timeout", "0"}}}
+
+	return []Preset{
+		{Config{Name: Litepace, Driver: Litepace, Prepared: true}, "this library, with its default options", true},
+		{recipe, "mattn, unprepared, with WAL and separate pools for reads and writes", true},
+		{untuned, "mattn with the defaults of SQLite and database/sql", true},
+		{tuned("mattn", "mattn", ""), "mattn/go-sqlite3 (cgo)", true},
+		{tuned("modernc", "modernc", ""), "modernc.org/sqlite", true},
+		{tuned("ncruces", "ncruces", ""), "ncruces/go-sqlite3 through database/sql", true},
+		{tuned("ncruces-direct", "ncruces", Direct), "ncruces/go-sqlite3 through its own statements", true},
+		{tuned("crawshaw", "crawshaw", ""), "crawshaw.io/sqlite (cgo)", true},
+		{tuned("zombiezen", "zombiezen", ""), "zombiezen.com/go/sqlite", true},
+		{tuned("glebarez", "glebarez", ""), "glebarez/go-sqlite", true},
+		{tuned("gorm", "glebarez", GORM), "GORM on glebarez/sqlite", true},
+		{Config{Name: NoDatabase, Driver: NoDatabase}, "does nothing, and so shows the ceiling", false},
+	}
+}
