@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,12 +17,19 @@ type commands struct {
 	Bench   benchCommand   `cmd:"" help:"Measure drivers on built-in experiments or on your own workload."`
 	Report  reportCommand  `cmd:"" help:"Show the results of a run as text, HTML, Markdown, CSV, benchfmt or SVG."`
 	Compare compareCommand `cmd:"" help:"Show the significant changes between two runs."`
+	Doctor  doctorCommand  `cmd:"" help:"Find what is wrong with a database, and the SQL that mends it."`
 }
 
 const (
 	exitFailed      = 1
 	exitInterrupted = 130
 )
+
+// statusError is an error that ends the command with a status of its own.
+type statusError struct {
+	error
+	status int
+}
 
 func main() { os.Exit(run()) }
 
@@ -45,6 +53,9 @@ func run() int {
 		return exitInterrupted
 	default:
 		fmt.Fprintln(os.Stderr, "litepace:", err)
+		if failure, ok := errors.AsType[statusError](err); ok {
+			return failure.status
+		}
 		return exitFailed
 	}
 }
