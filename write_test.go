@@ -260,3 +260,10 @@ func TestResultsAreTruthfulUnderCancellation(t *testing.T) {
 		equal(t, get[bool](t, db, "SELECT count(*) FROM items WHERE id = ?", id), acknowledged[id].Load())
 	}
 }
+
+func TestTriggersMayAskWhatChanged(t *testing.T) {
+	db := open(t, items+`; CREATE TABLE log(id, changed);
+		CREATE TRIGGER note AFTER INSERT ON items BEGIN INSERT INTO log VALUES (last_insert_rowid(), changes()); END`)
+	equal(t, get[int](t, db, "INSERT INTO items VALUES (7, 'a') RETURNING id"), 7)
+	equal(t, get[int](t, db, "SELECT id FROM log"), 7)
+}

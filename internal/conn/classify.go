@@ -43,7 +43,7 @@ func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, _, 
 	switch action {
 	case sqlite3.AUTH_READ, sqlite3.AUTH_SELECT, sqlite3.AUTH_RECURSIVE:
 	case sqlite3.AUTH_FUNCTION:
-		t.noteFunction(strings.ToLower(second), c.role)
+		t.noteFunction(strings.ToLower(second), c.role == Reader && trigger == "")
 	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
 		t.changes = true
 		t.inserts = t.inserts || action == sqlite3.AUTH_INSERT && trigger == ""
@@ -74,13 +74,13 @@ func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, _, 
 	return sqlite3.AUTH_OK
 }
 
-func (t *traits) noteFunction(name string, role Role) {
+func (t *traits) noteFunction(name string, standsAlone bool) {
 	switch name {
 	case "min", "max":
 		t.extremes = true
 	case "last_insert_rowid", "changes":
 		t.lastRowID = t.lastRowID || name == "last_insert_rowid"
-		if role == Reader {
+		if standsAlone {
 			t.local = name + "() knows nothing of other calls; use the Result of Exec, or RETURNING"
 		}
 	}
