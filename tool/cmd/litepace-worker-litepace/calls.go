@@ -45,7 +45,7 @@ func bindUntyped(c *caller) target.Call {
 		return query(c, rows.SumAny)
 	case target.Exec:
 		return c.exec
-	case target.Batch:
+	case target.Batch, target.Repeat:
 		return c.batch
 	default:
 		return nil

@@ -21,7 +21,9 @@ func (nothing) Close() error                    { return nil }
 
 func (nothing) Open(context.Context, string, target.Config) (target.DB, error) { return nothing{}, nil }
 
-func (nothing) Describe(context.Context) (target.Description, error) { return target.Description{}, nil }
+func (nothing) Describe(context.Context) (target.Description, error) {
+	return target.Description{}, nil
+}
 
 func (nothing) Bind(int, target.Statement) (target.Call, error) {
 	return func(context.Context, []value.Value) (target.Answer, error) { return target.Answer{}, nil }, nil

@@ -25,7 +25,9 @@ func (driver) Open(ctx context.Context, path string, config target.Config) (targ
 	}})
 }
 
-func (driver) Classify(err error) target.ErrorKind { return target.KindOfCode(int(sqlite.ErrCode(err))) }
+func (driver) Classify(err error) target.ErrorKind {
+	return target.KindOfCode(int(sqlite.ErrCode(err)))
+}
 
 type conn struct{ *sqlite.Conn }
 

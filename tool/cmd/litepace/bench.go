@@ -11,6 +11,7 @@ import (
 
 	"github.com/litepace/litepace/tool/experiments"
 	"github.com/litepace/litepace/tool/internal/plan"
+	"github.com/litepace/litepace/tool/internal/postgres"
 	"github.com/litepace/litepace/tool/internal/report"
 	"github.com/litepace/litepace/tool/internal/runner"
 	"github.com/litepace/litepace/tool/internal/workload"
@@ -30,6 +31,9 @@ type benchCommand struct {
 	Profile  bool              `help:"Write a CPU profile of each case and target into --out."`
 	Out      string            `default:"litepace-results" placeholder:"DIR" help:"Where results.json and report.html go. Default: ${default}."`
 	Dir      string            `placeholder:"DIR" help:"Where the databases are measured. Default: --out."`
+
+	Postgres    string `placeholder:"URL" env:"LITEPACE_POSTGRES" help:"Measure on this PostgreSQL server, in scratch schemas, and start none. PGPASSWORD keeps its password off the command line."`
+	PostgresBin string `placeholder:"DIR" help:"Start PostgreSQL from the initdb and postgres in this directory, and fetch none."`
 
 	Rows    int64 `group:"Sizes" placeholder:"N" help:"Rows to build: the value of :rows in the setup."`
 	Calls   int64 `group:"Sizes" placeholder:"N" aliases:"reads" help:"Calls in one round, by all clients together. Also --reads."`
@@ -125,6 +129,7 @@ func loadWorkload(name string) (*workload.Workload, error) {
 func (b *benchCommand) runner() (runner.Runner, error) {
 	// The default is not the temporary directory, which is often in memory.
 	r := runner.Runner{ScratchDir: cmp.Or(b.Dir, b.Out)}
+	r.Postgres = postgres.Options{URL: b.Postgres, Programs: b.PostgresBin}
 	if b.Profile {
 		r.ProfileDir = b.Out
 	}

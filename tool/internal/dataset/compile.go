@@ -98,6 +98,8 @@ func statement(op workload.Operation, found inspection) (s target.Statement, err
 		Writes: found.writes, Table: found.insertsInto, Row: op.Row,
 	}
 	switch {
+	case op.Form != "":
+		s.Kind = workload.Forms[op.Form]
 	case op.Batch > 0 && op.Row != "":
 		s.Kind, s.Table, s.Updates = target.Bulk, cmp.Or(s.Table, found.updates), found.updates != ""
 	case op.Batch > 0:

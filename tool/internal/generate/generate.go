@@ -18,12 +18,14 @@ type Spec struct {
 	Same bool    `toml:"same"` // with From: one value for every client and call
 	UUID string  `toml:"uuid"` // "v7", as a 16-byte blob
 	Now  string  `toml:"now"`  // "unix_ms"
+	// CountFrom starts again in each round, and gives no number to two clients.
+	CountFrom *int64 `toml:"count_from"`
 }
 
 // Validate reports what is wrong with s.
 func (s Spec) Validate() error {
 	kinds := 0
-	for _, set := range []bool{s.Int != nil, s.From != "", s.UUID != "", s.Now != ""} {
+	for _, set := range []bool{s.Int != nil, s.From != "", s.UUID != "", s.Now != "", s.CountFrom != nil} {
 		if set {
 			kinds++
 		}
@@ -31,7 +33,7 @@ func (s Spec) Validate() error {
 	table, column := s.Column()
 	switch {
 	case kinds != 1:
-		return errors.New("give exactly one of int, from, uuid and now")
+		return errors.New("give exactly one of int, from, uuid, now and count_from")
 	case s.Int != nil && (len(s.Int) != 2 || s.Int[0] > s.Int[1]):
 		return fmt.Errorf("int is %v; write it as [lowest, highest]", s.Int)
 	case s.From != "" && (table == "" || column == ""):
@@ -56,11 +58,14 @@ func (s Spec) Column() (table, column string) {
 type Source struct {
 	// UnixMilli is the time of the client's last clock reading.
 	UnixMilli int64
+	// Clients is the number of clients in all groups.
+	Clients int
 
 	pcg         rand.PCG
 	random      *rand.Rand
 	uuidMilli   int64
 	uuidCounter uint32
+	counted     int64
 }
 
 // Seed starts the stream of values that belongs to one client in one round.
@@ -68,6 +73,7 @@ func (s *Source) Seed(seed uint64, round, client int) {
 	stream := value.DigestInteger(int64(round)<<32 | int64(client))
 	s.pcg.Seed(seed^stream, stream)
 	s.random = rand.New(&s.pcg)
+	s.counted = int64(client)
 }
 
 // IntN returns a uniform number in [0, n).
@@ -84,6 +90,8 @@ func New(spec Spec, samples map[string]*Sample) Generator {
 		return integers(spec.Int[0], spec.Int[1])
 	case spec.From != "":
 		return sampled(samples[spec.From], spec.Same)
+	case spec.CountFrom != nil:
+		return countFrom(*spec.CountFrom)
 	case spec.UUID != "":
 		return uuidV7
 	default:
@@ -100,6 +108,13 @@ func integers(lowest, highest int64) Generator {
 			return
 		}
 		dst.Integer = lowest + int64(src.random.Uint64N(span))
+	}
+}
+
+func countFrom(first int64) Generator {
+	return func(dst *value.Value, src *Source) {
+		dst.Type, dst.Integer = value.Integer, first+src.counted
+		src.counted += int64(src.Clients)
 	}
 }
 

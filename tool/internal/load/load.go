@@ -99,6 +99,7 @@ func (l *Load) Round(ctx context.Context, number int, duration time.Duration) ma
 	var ready, finished sync.WaitGroup
 	begin := make(chan struct{})
 	for i, c := range l.clients {
+		c.source.Clients = len(l.clients)
 		c.source.Seed(l.job.Seed, number, i)
 		ready.Add(1)
 		finished.Go(func() {

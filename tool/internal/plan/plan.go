@@ -64,6 +64,11 @@ type Case struct {
 	Baseline   string
 	Durability target.Durability
 	HTTP       bool
+	// Reset puts the rows back before each round. Check, if set, then counts those that the round changed.
+	Reset bool
+	Check string
+	// Latency is added to each round trip to PostgreSQL.
+	Latency time.Duration
 
 	// WarmUp is the length of the unrecorded first round, or zero for a cold start.
 	WarmUp time.Duration
@@ -189,6 +194,9 @@ func newCase(w *workload.Workload, c workload.Case, targets []target.Config, opt
 		Baseline:    chooseBaseline(targets, c.Baseline),
 		Durability:  c.Durability,
 		HTTP:        *c.HTTP,
+		Reset:       *c.Reset,
+		Check:       c.Check,
+		Latency:     c.Latency.Duration,
 		Rounds:      cmp.Or(options.Rounds, c.Rounds),
 		Duration:    duration,
 		Calls:       c.Calls,
@@ -210,6 +218,9 @@ func newCase(w *workload.Workload, c workload.Case, targets []target.Config, opt
 		resolved := Group{Clients: group.Clients}
 		for _, name := range group.Operations {
 			op, _ := w.Operation(name) // the workload is valid
+			if options.Quick {
+				op = op.Quick()
+			}
 			resolved.Operations = append(resolved.Operations, op)
 		}
 		planned.Groups = append(planned.Groups, resolved)

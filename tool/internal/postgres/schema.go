@@ -5,11 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/litepace/litepace/tool/internal/rows"
 	"github.com/litepace/litepace/tool/internal/target"
 )
 
@@ -53,13 +56,29 @@ func (s *Schema) Endpoint(latency time.Duration) (endpoint target.Endpoint, err 
 	return endpoint, nil
 }
 
-// Inspect has the server check a statement without running it.
-func (s *Schema) Inspect(ctx context.Context, sql string) (params, columns int, err error) {
-	description, err := s.conn.PgConn().Prepare(ctx, "", sql, nil)
-	if err != nil {
-		return 0, 0, err
+// digestible lists the types whose values reach Go as SQLite's do.
+var digestible = []uint32{
+	pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.Float8OID, pgtype.TextOID, pgtype.VarcharOID, pgtype.ByteaOID,
+}
+
+// Check has the server confirm, without running it, that a statement takes and gives what SQLite's does.
+func (s *Schema) Check(ctx context.Context, statement target.Statement) error {
+	found, err := s.conn.PgConn().Prepare(ctx, "", statement.SQL, nil)
+	switch {
+	case err != nil:
+		return err
+	case len(found.ParamOIDs) != statement.Params:
+		return fmt.Errorf("it has %d parameters, but args has %d", len(found.ParamOIDs), statement.Params)
+	case len(found.Fields) != statement.Columns:
+		return fmt.Errorf("it returns %d columns, but SQLite's statement %d", len(found.Fields), statement.Columns)
 	}
-	return len(description.ParamOIDs), len(description.Fields), nil
+	for i, field := range found.Fields {
+		checked := statement.Digest == rows.AllColumns || statement.Digest == rows.Column(i)
+		if checked && !slices.Contains(digestible, field.DataTypeOID) {
+			return fmt.Errorf("expect cannot check the column %s; cast it to bigint, double precision, text or bytea", field.Name)
+		}
+	}
+	return nil
 }
 
 // Count runs a query whose answer is one integer.

@@ -35,6 +35,9 @@ type Server struct {
 
 // Open connects to the user's server, or starts one with its data under dir.
 func Open(ctx context.Context, options Options, dir string) (_ *Server, err error) {
+	if options.URL != "" && options.Programs != "" {
+		return nil, errors.New("give PostgreSQL's URL or the directory of its programs, not both")
+	}
 	s := &Server{url: options.URL}
 	if s.url == "" {
 		if s.own, err = startCluster(ctx, options.Programs, dir); err != nil {

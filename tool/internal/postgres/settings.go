@@ -2,14 +2,14 @@ package postgres
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/litepace/litepace/tool/internal/target"
 )
 
 // Configure gives our own server these settings, and its defaults for all that
@@ -19,8 +19,7 @@ func (s *Server) Configure(ctx context.Context, settings map[string]string) erro
 		return nil
 	}
 	if s.own == nil {
-		return fmt.Errorf("%w: it would change %s on your server", errors.ErrUnsupported,
-			strings.Join(slices.Sorted(maps.Keys(settings)), " and "))
+		return target.Cannot("it would change %s on your server", strings.Join(slices.Sorted(maps.Keys(settings)), " and "))
 	}
 	s.settings = map[string]string{"": ""} // equal to no request, should this fail halfway
 	err := s.withConn(ctx, func(conn *pgx.Conn) error {

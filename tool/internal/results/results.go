@@ -115,7 +115,9 @@ type Target struct {
 	PeakWALBytes    int64             `json:"peak_wal_bytes"`
 	// Samples holds each operation's rounds, by its name, without the warm-up.
 	Samples map[string][]Sample `json:"samples,omitempty"`
-	Audits  []Audit             `json:"audits,omitempty"`
+	// Profile holds the fraction of a CPU profile that each library, or part of the runtime, took.
+	Profile map[string]float64 `json:"profile,omitempty"`
+	Audits  []Audit            `json:"audits,omitempty"`
 }
 
 // Driver identifies the code under test.
@@ -150,7 +152,7 @@ type Allocations struct {
 	Objects float64 `json:"objects"`
 }
 
-// Metric is a figure for one call, on average.
+// Metric is a figure for one call, or for one row of a batch, on average.
 type Metric struct {
 	Value float64 `json:"value"`
 	// Unit has no spaces, as in benchfmt: "syncs/op" or "sync-sec/op".

@@ -43,8 +43,8 @@ func (s *Session) Measure(ctx context.Context, planned plan.Case) (result result
 	trials := make([]*trial, len(c.Targets))
 	for i, config := range c.Targets {
 		trials[i] = newTrial(c, config, filepath.Join(dir, c.fileOf(i)))
-		defer trials[i].stop()
-		trials[i].attempt(func(t *trial) error { return t.open(ctx, s.runner.WorkerDir) })
+		defer func() { err = errors.Join(err, trials[i].discard(ctx)) }()
+		trials[i].attempt(func(t *trial) error { return t.open(ctx, s) })
 	}
 	number := warmUp
 	if c.WarmUp == 0 {

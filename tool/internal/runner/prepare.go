@@ -21,6 +21,20 @@ type preparedCase struct {
 	data *dataset.Dataset
 }
 
+// Check builds the case's data, and finds the mistakes in its SQL.
+func (s *Session) Check(ctx context.Context, planned plan.Case) error {
+	c, err := s.prepare(ctx, planned)
+	if err != nil {
+		return err
+	}
+	if c.Check != "" {
+		if _, err := c.data.Count(ctx, c.Check); err != nil {
+			return fmt.Errorf("check: %w", err)
+		}
+	}
+	return s.checkOnPostgres(ctx, c)
+}
+
 func (s *Session) prepare(ctx context.Context, c plan.Case) (prepared preparedCase, err error) {
 	prepared.Case = c
 	if prepared.data, err = s.data(ctx, c); err != nil {

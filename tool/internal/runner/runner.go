@@ -13,6 +13,7 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/dataset"
 	"github.com/litepace/litepace/tool/internal/plan"
+	"github.com/litepace/litepace/tool/internal/postgres"
 	"github.com/litepace/litepace/tool/internal/results"
 )
 
@@ -24,6 +25,8 @@ type Runner struct {
 	ScratchDir string
 	// ProfileDir, if set, gets a CPU profile of each target in each case.
 	ProfileDir string
+	// Postgres chooses the server of the PostgreSQL targets.
+	Postgres postgres.Options
 	// Progress, if set, is called between rounds.
 	Progress func(Progress)
 }
@@ -47,6 +50,9 @@ type Session struct {
 	scratch  string
 	built    map[plan.Data]*dataset.Dataset
 	progress Progress
+
+	server    *postgres.Server
+	serverErr error
 }
 
 // Start begins a session, which the caller must close.
@@ -62,8 +68,13 @@ func (r Runner) Start(ctx context.Context, seed uint64) (*Session, error) {
 	return s, nil
 }
 
-// Close removes the session's databases.
-func (s *Session) Close() error { return os.RemoveAll(s.scratch) }
+// Close removes the session's databases, and stops any server that it started.
+func (s *Session) Close() (err error) {
+	if s.server != nil {
+		err = s.server.Close()
+	}
+	return errors.Join(err, os.RemoveAll(s.scratch))
+}
 
 // Run measures every case of the plan. A target that fails is recorded as such
 // in the results; an error means that the run itself could not go on.
@@ -80,7 +91,7 @@ func (r Runner) Run(ctx context.Context, p plan.Plan) (_ *results.Run, err error
 	}
 	// Everything is built and checked first, so that no mistake waits for the cases before it.
 	for _, c := range p.Cases {
-		if _, err := s.prepare(ctx, c); err != nil {
+		if err := s.Check(ctx, c); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Title(), err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/litepace/litepace/tool/internal/cpuprofile"
 	"github.com/litepace/litepace/tool/internal/dataset"
 	"github.com/litepace/litepace/tool/internal/load"
 	"github.com/litepace/litepace/tool/internal/protocol"
@@ -21,7 +22,10 @@ type trial struct {
 	of     preparedCase
 	config target.Config
 	path   string
+	store  store
 	worker *workerProcess
+	// profile is the file of the CPU profile, if there is one.
+	profile string
 	// With HTTP the worker is the server, and the clients run in this process.
 	client  *web.Client
 	clients *load.Load
@@ -33,7 +37,7 @@ type trial struct {
 func newTrial(c preparedCase, config target.Config, path string) *trial {
 	config.Durability = c.Durability
 	t := &trial{
-		of: c, config: config, path: path,
+		of: c, config: config, path: path, store: fileStore{c.data, path},
 		written: map[string]results.Audit{},
 		result: results.Target{
 			Name: config.Name, Family: config.Family(), Variant: config.Variant(), Status: results.Measured,
@@ -48,7 +52,7 @@ func newTrial(c preparedCase, config target.Config, path string) *trial {
 		t.of.Job, t.result.Status = c.Job.Unchecked(), results.Ceiling
 	}
 	if config.Driver == target.NoDatabase || config.Mode == target.Memory {
-		t.of.Audited = nil // nothing reaches the file
+		t.of.Audited, t.of.Check = nil, "" // nothing reaches the file
 	}
 	return t
 }
@@ -82,17 +86,26 @@ func (t *trial) stop() {
 	}
 }
 
-func (t *trial) open(ctx context.Context, workerDir string) (err error) {
+func (t *trial) discard(ctx context.Context) error {
+	t.stop()
+	return t.store.remove(ctx)
+}
+
+func (t *trial) open(ctx context.Context, s *Session) (err error) {
 	switch {
+	case !t.config.PostgreSQL && (t.of.Latency > 0 || len(t.config.Server) > 0):
+		return target.Cannot("SQLite has no server to configure or to delay")
+	case t.of.Reset && t.of.Job.Writes() && (t.config.Mode == target.Memory || t.config.Pragma("locking_mode") == "exclusive"):
+		return target.Cannot("no other process can reach its rows to reset them")
 	case t.of.Job.Writes() && !t.config.Mode.Writable():
 		return target.Cannot("the case writes, and the mode is %s", t.config.Mode)
 	case t.of.HTTP && t.config.Dedicated:
 		return target.Cannot("a web server has no clients to give connections to")
 	}
-	if t.worker, err = startWorker(ctx, workerDir, t.config.Driver); err != nil {
+	if t.worker, err = startWorker(ctx, s.runner.WorkerDir, t.config.Driver); err != nil {
 		return err
 	}
-	if err := t.copyData(ctx); err != nil {
+	if err := t.copyData(ctx, s); err != nil {
 		return err
 	}
 	open := &protocol.Open{Path: t.path, Target: t.config, Job: t.of.Job, HTTP: t.of.HTTP}
@@ -104,6 +117,9 @@ func (t *trial) open(ctx context.Context, workerDir string) (err error) {
 	if untaken := reply.Description.Untaken(t.config); len(untaken) > 0 && t.result.Status == results.Measured {
 		t.result.Status, t.result.Reason = results.Flagged, strings.Join(untaken, "; ")
 	}
+	if err := t.noteServerDisk(ctx, s); err != nil {
+		return err
+	}
 	if t.of.HTTP {
 		t.client = web.NewClient(reply.URL)
 		t.clients, err = load.New(t.of.Job, t.client, web.Classify)
@@ -111,7 +127,10 @@ func (t *trial) open(ctx context.Context, workerDir string) (err error) {
 	return err
 }
 
-func (t *trial) copyData(ctx context.Context) error {
+func (t *trial) copyData(ctx context.Context, s *Session) error {
+	if t.config.PostgreSQL {
+		return t.openSchema(ctx, s)
+	}
 	if t.config.Driver == target.NoDatabase || exists(t.path) {
 		return nil
 	}
@@ -125,6 +144,10 @@ func (t *trial) copyData(ctx context.Context) error {
 }
 
 func (t *trial) round(ctx context.Context, round protocol.Round) error {
+	if err := t.beforeRound(ctx); err != nil {
+		return err
+	}
+	t.profile = round.Profile
 	stopWatching := watchPeaks(t.worker.cmd.Process.Pid, t.path)
 	reply, err := t.worker.call(protocol.Request{Round: &round}, round.Duration)
 	if err == nil && t.clients != nil {
@@ -144,7 +167,7 @@ func (t *trial) round(ctx context.Context, round protocol.Round) error {
 	if !t.of.Job.Writes() {
 		return nil
 	}
-	return dataset.Sync(t.path)
+	return errors.Join(t.checkRound(ctx, reply.Outcomes), t.store.settle())
 }
 
 func (t *trial) record(op load.Operation, outcome load.Outcome, round int) error {
@@ -176,8 +199,14 @@ func (t *trial) finish(ctx context.Context) error {
 		return err
 	}
 	t.stop()
+	if t.profile != "" {
+		var err error
+		if t.result.Profile, err = cpuprofile.Shares(t.profile); err != nil {
+			return err
+		}
+	}
 	for _, table := range slices.Sorted(maps.Keys(t.of.Audited)) {
-		count, err := dataset.CountRows(ctx, t.path, table)
+		count, err := t.store.countRows(ctx, table)
 		if err != nil {
 			return fmt.Errorf("count the rows of %s: %w", table, err)
 		}

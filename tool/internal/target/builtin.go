@@ -45,7 +45,7 @@ func Presets() []Preset {
 	// SQLite's own defaults, so without the busy timeout that mattn adds.
 	untuned := Config{Name: "untuned", Driver: "mattn", Pragmas: []Pragma{{"busy_timeout", "0"}}}
 
-	return []Preset{
+	return append([]Preset{
 		{Config{Name: Litepace, Driver: Litepace, Prepared: true}, "this library, with its default options", true},
 		{recipe, "mattn, unprepared, with WAL and separate pools for reads and writes", true},
 		{untuned, "mattn with the defaults of SQLite and database/sql", true},
@@ -58,5 +58,5 @@ func Presets() []Preset {
 		{tuned("glebarez", "glebarez", ""), "glebarez/go-sqlite", true},
 		{tuned("gorm", "glebarez", GORM), "GORM on glebarez/sqlite", true},
 		{Config{Name: NoDatabase, Driver: NoDatabase}, "does nothing, and so shows the ceiling", false},
-	}
+	}, postgresPresets()...)
 }

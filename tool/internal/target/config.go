@@ -35,6 +35,12 @@ type Config struct {
 	SharedCache bool
 	// NoMutex opens connections with SQLITE_OPEN_NOMUTEX.
 	NoMutex bool
+
+	// PostgreSQL says that the driver opens no file. The runner sets Endpoint for it.
+	PostgreSQL bool
+	Endpoint   Endpoint
+	// Server holds settings that the PostgreSQL server has during this target's turns.
+	Server map[string]string
 }
 
 // API is one of a driver's interfaces. The zero value is the one that it is known for.
@@ -51,7 +57,7 @@ const (
 
 // APIs lists the other interfaces of each driver.
 var APIs = map[string][]API{
-	Litepace: {SQL, GORM, Events, Counter}, "mattn": {GORM}, "glebarez": {GORM}, "ncruces": {Direct},
+	Litepace: {SQL, GORM, Events, Counter}, "mattn": {GORM}, "glebarez": {GORM}, "ncruces": {Direct}, "pgx": {Text, Pipeline, Copy},
 }
 
 // Mode says how the file is opened. The zero value reads and writes it.

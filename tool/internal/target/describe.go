@@ -103,6 +103,9 @@ func probeMode(config Config, ask Ask) (Mode, error) {
 
 // Untaken lists the settings of config that some connection does not have.
 func (d Description) Untaken(config Config) (complaints []string) {
+	if config.PostgreSQL {
+		return d.untakenInPostgreSQL(config)
+	}
 	check := func(label, name, want string) {
 		if got, ok := d.Settings[name]; !ok {
 			complaints = append(complaints, label+" cannot be read back")

@@ -44,7 +44,7 @@ type Answer struct {
 // Kind is the way in which an application would run a statement.
 type Kind string
 
-// The kinds of statement. Batch and Bulk get the arguments of all their
+// The kinds of statement. Batch, Bulk, Repeat and Arrays get the arguments of all their
 // repetitions, one after another.
 const (
 	Lookup Kind = "lookup" // scan the first row; none is an answer, not an error
@@ -52,6 +52,8 @@ const (
 	Exec   Kind = "exec"   // no result
 	Batch  Kind = "batch"  // Exec, repeated in one transaction
 	Bulk   Kind = "bulk"   // a Batch of row structs written to Table, by a bulk API if there is one
+	Repeat Kind = "repeat" // a Batch in which each repetition is sent as a lone Exec would be
+	Arrays Kind = "arrays" // one Exec, with an array of all repetitions' values for each parameter
 )
 
 // Statement is an operation's SQL, with what SQLite says about it.
@@ -71,4 +73,8 @@ type Statement struct {
 	Row string
 	// Digest selects the columns that go into [Answer.Sum].
 	Digest rows.Column
+	// AfterCopy does an Arrays statement's work on PostgreSQL, from the temporary table args.
+	AfterCopy string
+	// Model names what the statement does, for an ORM that writes its own SQL.
+	Model string
 }

@@ -75,6 +75,10 @@ func DigestAny(v any) uint64 {
 	switch v := v.(type) {
 	case int64:
 		return DigestInteger(v)
+	case int32: // as pgx returns PostgreSQL's smaller integers
+		return DigestInteger(int64(v))
+	case int16:
+		return DigestInteger(int64(v))
 	case float64:
 		return digestReal(v)
 	case string:

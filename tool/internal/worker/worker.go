@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -74,6 +75,8 @@ type server struct {
 	load    *load.Load  // either this
 	web     *web.Server // or this
 	profile *os.File
+
+	operations []load.Operation
 }
 
 func (s *server) handle(ctx context.Context, request protocol.Request) (protocol.Reply, error) {
@@ -95,6 +98,10 @@ func (s *server) open(ctx context.Context, request *protocol.Open) (reply protoc
 	}
 	if request.Target.Autocommit {
 		s.db = autocommit{s.db}
+	}
+	s.operations = slices.Collect(request.Job.Operations())
+	if !request.Target.PostgreSQL {
+		s.db = target.WithJSONArrays(s.db)
 	}
 	if request.HTTP {
 		if s.web, err = web.Serve(request.Job, s.db, s.classify); err != nil {
@@ -126,9 +133,9 @@ func (s *server) round(ctx context.Context, request *protocol.Round) (reply prot
 		}
 	}
 	if s.load != nil {
-		reply.Outcomes = s.load.Round(ctx, request.Number, request.Duration)
+		reply.Outcomes, err = s.meteredRound(ctx, request)
 	}
-	return reply, nil
+	return reply, err
 }
 
 func (s *server) close() error {

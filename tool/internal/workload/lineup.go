@@ -55,6 +55,8 @@ type Tuning struct {
 	Immediate   *bool    `toml:"immediate"`
 	SharedCache *bool    `toml:"shared_cache"`
 	Mutex       *bool    `toml:"mutex"`
+	// Server holds settings of the PostgreSQL server.
+	Server map[string]string `toml:"server"`
 }
 
 func (l Lineup) or(fallback Lineup) Lineup {
@@ -83,7 +85,7 @@ var modes = map[string]target.Mode{
 
 func (t Tuning) apply(c target.Config) (target.Config, error) {
 	if t.Plain {
-		c = target.Config{Name: c.Name, Driver: c.Driver, API: c.API, Pool: c.Pool, Prepared: c.Driver == target.Litepace}
+		c = target.Config{Name: c.Name, Driver: c.Driver, API: c.API, PostgreSQL: c.PostgreSQL, Pool: c.Pool, Prepared: c.Driver == target.Litepace}
 	}
 	for _, text := range t.Pragmas {
 		pragma, err := target.ParsePragma(text)
@@ -113,6 +115,11 @@ func (t Tuning) apply(c target.Config) (target.Config, error) {
 	c.Dedicated, c.Prepared = *cmp.Or(t.Dedicated, &c.Dedicated), *cmp.Or(t.Prepared, &c.Prepared)
 	c.Immediate, c.SharedCache = *cmp.Or(t.Immediate, &c.Immediate), *cmp.Or(t.SharedCache, &c.SharedCache)
 	c.Autocommit = *cmp.Or(t.Autocommit, &c.Autocommit)
+	if len(t.Server) > 0 {
+		settings := maps.Collect(maps.All(c.Server))
+		maps.Copy(settings, t.Server)
+		c.Server = settings
+	}
 	if t.Mutex != nil {
 		c.NoMutex = !*t.Mutex
 	}

@@ -24,6 +24,7 @@ var defaults = Settings{
 	Rounds:        6, // the fewest that give a median a 95% interval
 	CutOff:        new(false),
 	HTTP:          new(false),
+	Reset:         new(false),
 	Durability:    target.Normal,
 }
 
@@ -83,7 +84,7 @@ func (w *Workload) fillDefaults(path string) {
 	for i := range w.Operations {
 		op := &w.Operations[i]
 		op.Weight = cmp.Or(op.Weight, new(1))
-		op.Row = strings.ToLower(op.Row)
+		op.Row, op.Form = strings.ToLower(op.Row), strings.ToLower(op.Form)
 		everyone.Operations = append(everyone.Operations, op.Name)
 	}
 	if len(w.Cases) == 0 {
@@ -118,5 +119,8 @@ func (s Settings) or(fallback Settings) Settings {
 		CutOff:        cmp.Or(s.CutOff, fallback.CutOff),
 		HTTP:          cmp.Or(s.HTTP, fallback.HTTP),
 		Durability:    cmp.Or(s.Durability, fallback.Durability),
+		Reset:         cmp.Or(s.Reset, fallback.Reset),
+		Check:         cmp.Or(s.Check, fallback.Check),
+		Latency:       cmp.Or(s.Latency, fallback.Latency),
 	}
 }

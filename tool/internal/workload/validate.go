@@ -37,13 +37,13 @@ func (w *Workload) validate() error {
 	}
 	names := nameSet{}
 	for i, op := range w.Operations {
-		if err := cmp.Or(names.add(op.Name), op.validate()); err != nil {
+		if err := cmp.Or(names.add(op.Name), op.validate(), op.validateForm()); err != nil {
 			return fmt.Errorf("operation %s: %w", label(op.Name, i), err)
 		}
 	}
 	names = nameSet{}
 	for i, c := range w.Cases {
-		if err := cmp.Or(names.add(c.Name), w.validateCase(c), w.validateLineup(c.Lineup)); err != nil {
+		if err := cmp.Or(names.add(c.Name), w.validateCase(c), c.validateCheck(), w.validateLineup(c.Lineup)); err != nil {
 			return fmt.Errorf("case %s: %w", label(c.Name, i), err)
 		}
 	}
@@ -79,7 +79,7 @@ func (w *Workload) validateCase(c Case) error {
 	if _, ok := w.Data[c.Data]; c.Data != "" && !ok {
 		return fmt.Errorf("there is no [data.%s]", c.Data)
 	}
-	if w.SourceOf(c) == (Source{}) {
+	if source := w.SourceOf(c); source.Database == "" && source.Setup == "" {
 		return errors.New(`no data: set database = "FILE" or setup = "SQL"`)
 	}
 	if c.Durability != target.Normal && c.Durability != target.Full {

@@ -30,8 +30,9 @@ type Workload struct {
 
 // Source says where the data comes from: a file to copy, SQL to run, or both.
 type Source struct {
-	Database string `toml:"database"`
-	Setup    string `toml:"setup"`
+	Database string         `toml:"database"`
+	Setup    string         `toml:"setup"`
+	Postgres PostgresSource `toml:"postgres"`
 }
 
 // Settings may be given for the whole file, and again for one case.
@@ -47,17 +48,23 @@ type Settings struct {
 	CutOff        *bool             `toml:"cut_off"`
 	HTTP          *bool             `toml:"http"`
 	Durability    target.Durability `toml:"durability"`
+	Reset         *bool             `toml:"reset"`
+	Check         string            `toml:"check"`
+	Latency       Latency           `toml:"latency"`
 }
 
 // Operation is one thing that clients do.
 type Operation struct {
-	Name   string          `toml:"name"`
-	Weight *int            `toml:"weight"`
-	SQL    string          `toml:"sql"`
-	Args   []generate.Spec `toml:"args"`
-	Row    string          `toml:"row"`
-	Batch  int             `toml:"batch"`
-	Expect Expect          `toml:"expect"`
+	Name       string            `toml:"name"`
+	Weight     *int              `toml:"weight"`
+	SQL        string            `toml:"sql"`
+	Args       []generate.Spec   `toml:"args"`
+	Row        string            `toml:"row"`
+	Batch      int               `toml:"batch"`
+	QuickBatch int               `toml:"quick_batch"`
+	Form       string            `toml:"form"`
+	Postgres   PostgresOperation `toml:"postgres"`
+	Expect     Expect            `toml:"expect"`
 }
 
 // Expect says what a right answer looks like.
@@ -119,14 +126,18 @@ func (w *Workload) SourceOf(c Case) Source {
 type Duration struct{ time.Duration }
 
 // UnmarshalText reads a Go duration, ignoring spaces and letter case.
-func (d *Duration) UnmarshalText(text []byte) error {
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	d.Duration, err = parseDuration(text, MinDuration, MaxDuration)
+	return err
+}
+
+func parseDuration(text []byte, shortest, longest time.Duration) (time.Duration, error) {
 	parsed, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(string(text), " ", "")))
 	if err != nil {
-		return fmt.Errorf(`%q is not a duration; write a number and a unit, such as "500ms", "5s" or "1m30s"`, text)
+		return 0, fmt.Errorf(`%q is not a duration; write a number and a unit, such as "500ms", "5s" or "1m30s"`, text)
 	}
-	if parsed < MinDuration || parsed > MaxDuration {
-		return fmt.Errorf("a duration must be from %v to %v, not %v", MinDuration, MaxDuration, parsed)
+	if parsed < shortest || parsed > longest {
+		return 0, fmt.Errorf("a duration must be from %v to %v, not %v", shortest, longest, parsed)
 	}
-	d.Duration = parsed
-	return nil
+	return parsed, nil
 }

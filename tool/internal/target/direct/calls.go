@@ -26,6 +26,9 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	c.fields = c.result.Fields()
 
 	var run func(*conn, []value.Value) (target.Answer, error)
+	if statement.Kind == target.Repeat && c.prepared {
+		statement.Kind = target.Batch
+	}
 	switch statement.Kind {
 	case target.Lookup, target.Query, target.Exec:
 		run = c.single

@@ -23,20 +23,29 @@ type caller struct {
 
 // Bind implements [target.DB].
 func (d *DB) Bind(client int, statement target.Statement) (_ target.Call, err error) {
+	pool, err := d.PoolFor(client, statement)
+	if err != nil {
+		return nil, err
+	}
+	var stmt *sql.Stmt
+	if d.config.Prepared {
+		if stmt, err = d.prepare(pool, statement.SQL); err != nil {
+			return nil, err
+		}
+	}
+	return NewCall(pool, stmt, statement)
+}
+
+// NewCall returns one client's call of a statement on any pool, through stmt unless that is nil.
+func NewCall(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) (target.Call, error) {
 	c := &caller{
 		Statement: statement,
+		pool:      pool,
+		stmt:      stmt,
 		boxed:     make([]any, statement.Params),
 		result:    rows.NewCollector(statement.Row, statement.Columns),
 	}
 	c.fields = c.result.Fields()
-	if c.pool, err = d.PoolFor(client, statement); err != nil {
-		return nil, err
-	}
-	if d.config.Prepared {
-		if c.stmt, err = d.prepare(c.pool, statement.SQL); err != nil {
-			return nil, err
-		}
-	}
 	switch statement.Kind {
 	case target.Lookup:
 		return c.lookup, nil
@@ -44,7 +53,7 @@ func (d *DB) Bind(client int, statement target.Statement) (_ target.Call, err er
 		return c.query, nil
 	case target.Exec:
 		return c.exec, nil
-	case target.Batch, target.Bulk:
+	case target.Batch, target.Bulk, target.Repeat:
 		return c.batch, nil
 	default:
 		return nil, target.Cannot("it has no call for a %s statement", statement.Kind)
@@ -108,17 +117,21 @@ func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.A
 		return answer, err
 	}
 	defer tx.Rollback()
-	stmt, err := tx.PrepareContext(ctx, c.SQL)
-	if err != nil {
-		return answer, err
+	exec := func(ctx context.Context, args ...any) (sql.Result, error) { return tx.ExecContext(ctx, c.SQL, args...) }
+	if c.Kind != target.Repeat || c.stmt != nil {
+		stmt, err := tx.PrepareContext(ctx, c.SQL)
+		if err != nil {
+			return answer, err
+		}
+		defer stmt.Close()
+		exec = stmt.ExecContext
 	}
-	defer stmt.Close()
 
 	// Cancelling ctx already ends the transaction. Passing it on would only
-	// make mattn start a goroutine for every row.
+	// make mattn and lib/pq start a goroutine for every row.
 	rowCtx := context.WithoutCancel(ctx)
 	for row := range slices.Chunk(args, c.Params) {
-		changed, err := rowsAffected(stmt.ExecContext(rowCtx, c.box(row)...))
+		changed, err := rowsAffected(exec(rowCtx, c.box(row)...))
 		if err != nil {
 			return answer, err
 		}

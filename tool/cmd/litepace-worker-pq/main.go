@@ -1,0 +1,9 @@
+// Command litepace-worker-pq runs lib/pq, through database/sql, for the litepace command.
+package main
+
+import (
+	"github.com/litepace/litepace/tool/internal/target/pgdb/pqdb"
+	"github.com/litepace/litepace/tool/internal/worker"
+)
+
+func main() { worker.Main(pqdb.Driver{}) }
