@@ -27,7 +27,7 @@ var modes = map[target.Mode]litepace.Mode{
 
 func (driver) Open(ctx context.Context, path string, config target.Config) (target.DB, error) {
 	switch {
-	case !config.Prepared:
+	case !config.Prepared && config.API != target.SQL && config.API != target.GORM:
 		return nil, target.Cannot("it always reuses its statements")
 	case config.Dedicated:
 		return nil, target.Cannot("it shares its connections among all callers")
@@ -51,7 +51,10 @@ func (driver) Open(ctx context.Context, path string, config target.Config) (targ
 		}
 	}
 	db, err := litepace.Open(ctx, path, options)
-	return database{db, config}, err
+	if err != nil {
+		return nil, err
+	}
+	return database{db, config}.through(), nil
 }
 
 func (driver) Classify(err error) target.ErrorKind {

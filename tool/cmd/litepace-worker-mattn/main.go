@@ -5,12 +5,16 @@ package main
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"net/url"
 
 	"github.com/mattn/go-sqlite3"
+	"gorm.io/driver/sqlite"
+	"gorm.io/gorm"
 
 	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/target/gormdb"
 	"github.com/litepace/litepace/tool/internal/target/sqldb"
 	"github.com/litepace/litepace/tool/internal/worker"
 )
@@ -26,7 +30,11 @@ func (driver) Open(ctx context.Context, path string, config target.Config) (targ
 	if config.NoMutex {
 		source.Params = url.Values{"_mutex": {"no"}}
 	}
-	return sqldb.Open(ctx, path, config, source)
+	db, err := sqldb.Open(ctx, path, config, source)
+	if err != nil || config.API != target.GORM {
+		return db, err
+	}
+	return gormdb.Wrap(db, config, func(pool *sql.DB) gorm.Dialector { return &sqlite.Dialector{Conn: pool} }), nil
 }
 
 func (driver) Classify(err error) target.ErrorKind {

@@ -99,6 +99,8 @@ type StructCollector interface {
 	Row() any
 	// List points to the slice that Take sums up.
 	List() any
+	// Fill points to a slice of structs that hold the values, so many to each.
+	Fill(values []value.Value, columns int) any
 }
 
 // NewCollector returns a collector for the named shape or, if the name is
@@ -124,6 +126,16 @@ func (c *structCollector[T, P]) List() any { return &c.list }
 func (c *structCollector[T, P]) Row() any {
 	c.row = *new(T)
 	return &c.row
+}
+
+func (c *structCollector[T, P]) Fill(values []value.Value, columns int) any {
+	if c.list == nil {
+		c.list = make([]T, len(values)/columns)
+	}
+	for i := range c.list {
+		P(&c.list[i]).Set(values[i*columns:])
+	}
+	return &c.list
 }
 
 func (c *structCollector[T, P]) Take(column Column) (int64, uint64) {

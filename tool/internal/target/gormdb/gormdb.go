@@ -74,6 +74,9 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	default:
 		return nil, target.Cannot("it has no call for a %s statement", statement.Kind)
 	}
+	if model := c.modelCall(); model != nil {
+		run = model
+	}
 	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
 		return run(handle.WithContext(ctx), args)
 	}, nil
