@@ -14,7 +14,7 @@ import (
 var files embed.FS
 
 // Published lists the experiments that repeat a published one.
-func Published() []string { return []string{"server", "pragmas", "prepared", "http"} }
+func Published() []string { return []string{"server", "pragmas", "prepared", "http", "updates"} }
 
 // Names lists all built-in experiments.
 func Names() []string { return append(Published(), "application") }
