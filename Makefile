@@ -7,7 +7,7 @@ PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-.PHONY: build bench test lint chromium
+.PHONY: build bench test lint chromium sqlite3
 
 build:
 	CGO_ENABLED=0 go -C tool build -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
@@ -23,16 +23,18 @@ bench: build
 
 # The command's tests build and run real executables, which the race detector
 # would not see into, and which the test cache does not know they depend on.
-test: chromium
+test: chromium sqlite3
 	go test -race ./...
-	go -C tool test -race ./experiments/... ./internal/...
+	go -C tool test -race ./experiments/... ./integration/... ./internal/...
 	go -C tool test -count=1 ./cmd/...
 
-# The HTML report is tested in a real browser. Only root on Debian gets it installed.
-chromium:
-	@command -v chromium >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && \
-		DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-liberation; } || \
-		{ echo "The tests need chromium on the PATH: install it with your package manager."; exit 1; }
+# The HTML report is tested in a real browser, and database files against the real shell.
+# Only root on Debian gets them installed.
+chromium: ALSO := fonts-liberation
+chromium sqlite3:
+	@command -v $@ >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $@ $(ALSO); } || \
+		{ echo "The tests need $@ on the PATH: install it with your package manager."; exit 1; }
 
 lint: $(GOLANGCI_LINT)
 	for module in $(MODULES); do \

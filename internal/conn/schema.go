@@ -35,7 +35,7 @@ func (s *Stmt) checkDrop() error {
 			return err
 		}
 		if len(rows) > 0 {
-			return dberr.New(dberr.ForeignKey, s.SQL, "dropping table %s would delete or change rows of %s through a foreign key; "+
+			return dberr.New(dberr.Auth, s.SQL, "dropping table %s would delete or change rows of %s through a foreign key; "+
 				"run migrations inside Maintain, which keeps them", s.drops, child)
 		}
 	}
