@@ -128,7 +128,8 @@ func (d *db) openPool(size int) (pool, error) {
 }
 
 // poolFor returns the pool on which a client runs a statement, or says why the driver cannot run it.
-func (d *db) poolFor(client int, statement target.Statement) (p pool, err error) {
+func (d *db) poolFor(client int, statement target.Statement) (_ pool, err error) {
+	var p pool
 	switch {
 	case d.config.Dedicated:
 		if d.dedicated[client] == nil {
