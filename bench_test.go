@@ -81,3 +81,18 @@ func BenchmarkInsertMany(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkSelectText(b *testing.B) {
+	type named struct {
+		point
+		Name string
+	}
+	db := openPoints(b, 1000)
+	exec(b, db, "ALTER TABLE points ADD name TEXT; UPDATE points SET name = 'point ' || id")
+	b.ReportAllocs()
+	for b.Loop() {
+		if all, err := litepace.Select[named](b.Context(), db, "SELECT * FROM points"); err != nil || len(all) != 1000 {
+			b.Fatal(len(all), err)
+		}
+	}
+}

@@ -248,3 +248,13 @@ func TestAMappedFileGrowsAndShrinks(t *testing.T) {
 		t.Fatal("the file was never mapped")
 	}
 }
+
+func TestRowsOfACompoundQueryComeFromSeveralPlaces(t *testing.T) {
+	const query = "SELECT 1 AS id, 2 AS x, 3 AS y UNION ALL SELECT value, value + 1, 0 FROM generate_series(4, 5) UNION ALL SELECT 7, 8, 9"
+	db := open(t, "")
+	for range 2 {
+		all, err := litepace.Select[point](t.Context(), db, query)
+		must(t, err)
+		equal(t, all, []point{{1, 2, 3}, {4, 5, 0}, {5, 6, 0}, {7, 8, 9}})
+	}
+}

@@ -15,12 +15,9 @@ import (
 // Every query is first prepared on a reader, where SQLite says whether it writes.
 // If so, it goes to the writer.
 
-// visitor sees each row until it wants no more, and a nil row after the last.
-// Its error rolls back a statement that writes.
-type visitor func(columns *value.Columns, row []value.Value) (more bool, err error)
-
 // visitRows runs a query to its end without letting go of the connection.
-func visitRows(ctx context.Context, q Querier, method, query string, args []any, visit visitor) error {
+// An error from visit rolls back a statement that writes.
+func visitRows(ctx context.Context, q Querier, method, query string, args []any, visit conn.Visitor) error {
 	var room [fewArgs]value.Value
 	converted, err := value.Convert(query, args, room[:])
 	if err != nil {
@@ -38,7 +35,7 @@ func visitRows(ctx context.Context, q Querier, method, query string, args []any,
 	return err
 }
 
-func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args, visit visitor) (int64, error) {
+func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args, visit conn.Visitor) (int64, error) {
 	r, err := db.readers.Acquire(ctx)
 	if err != nil {
 		return 0, err
@@ -52,7 +49,7 @@ func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args,
 }
 
 // visitOnWriter reads the rows before the commit, so that a row which does not fit leaves nothing written.
-func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query string, args *value.Args, visit visitor) (count int64, err error) {
+func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query string, args *value.Args, visit conn.Visitor) (count int64, err error) {
 	if db.writer == nil {
 		return 0, conn.RefuseWrite(refusal, query, readOnlyDatabase)
 	}
@@ -76,7 +73,7 @@ func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query st
 	return count, err
 }
 
-func (db *DB) visitAlone(ctx context.Context, query string, args *value.Args, visit visitor) (int64, error) {
+func (db *DB) visitAlone(ctx context.Context, query string, args *value.Args, visit conn.Visitor) (int64, error) {
 	stream := new(rows.Stream)
 	_, err := db.writer.Exec(ctx, query, args, stream)
 	for more := true; more && err == nil; {
@@ -92,7 +89,7 @@ func (db *DB) visitAlone(ctx context.Context, query string, args *value.Args, vi
 	return stream.Count, err
 }
 
-func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, visit visitor) (count int64, err error) {
+func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, visit conn.Visitor) (count int64, err error) {
 	err = tx.atomically(ctx, func(c *conn.Conn, nested bool) error {
 		s, err := c.Query(query, args)
 		if err != nil {
@@ -107,18 +104,9 @@ func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, visit v
 	return count, err
 }
 
-func drain(s *conn.Stmt, visit visitor) (count int64, err error) {
+func drain(s *conn.Stmt, visit conn.Visitor) (count int64, err error) {
 	defer func() { err = rows.Finish(s, err) }()
-	for more := true; more && err == nil; {
-		var row []value.Value
-		if row, err = s.Next(); err == nil {
-			more, err = visit(s.Columns(), row)
-		}
-		if row != nil {
-			count++
-		}
-	}
-	return count, err
+	return s.Visit(visit)
 }
 
 // A stream reads ahead, since a result that ends there needs no connection of its own.

@@ -3,9 +3,6 @@ package conn
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"slices"
-	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -36,6 +33,7 @@ type Stmt struct {
 	holdsBig bool // bound values are worth freeing at Finish
 	compiles int  // how often SQLite had recompiled it when columns was made
 	columns  *value.Columns
+	cells    []sqlite3.Value // where SQLite kept the last row
 	row      []value.Value
 }
 
@@ -110,57 +108,6 @@ func (s *Stmt) Query(args *value.Args) (*Stmt, error) {
 	}
 	source := argSource{args: args}
 	return s.bind(&source)
-}
-
-// Next steps the statement and returns its next row, or nil after the last.
-// The row is valid until the next use of the statement.
-func (s *Stmt) Next() (row []value.Value, err error) {
-	// A failed read of a mapped file must be an error, not the end of the program.
-	defer s.endStep(debug.SetPanicOnFault(true), &err)
-	if s.c.broken {
-		return nil, errBroken(s.SQL)
-	}
-	raw := s.raw
-	more := raw.Step()
-	if !s.started {
-		s.started = true
-		s.refreshColumns()
-	}
-	if !more {
-		return nil, s.c.translate(s.SQL, raw.Err())
-	}
-	row = s.row
-	for i := range row {
-		row[i] = cellValue(raw.ColumnValue(i))
-	}
-	return row, nil
-}
-
-func (s *Stmt) endStep(panicOnFault bool, err *error) {
-	debug.SetPanicOnFault(panicOnFault)
-	if cause := recover(); cause != nil {
-		*err = s.c.breakDown(s.SQL, cause)
-	}
-}
-
-// Columns describes the result. It is valid after the first [Stmt.Next],
-// because that is when SQLite notices a changed schema.
-func (s *Stmt) Columns() *value.Columns { return s.columns }
-
-func (s *Stmt) refreshColumns() {
-	compiles := s.raw.Status(sqlite3.STMTSTATUS_REPREPARE, false)
-	if s.columns != nil && compiles == s.compiles {
-		return
-	}
-	s.compiles = compiles
-	list := make([]value.Column, s.raw.ColumnCount())
-	for i := range list {
-		list[i] = value.Column{Name: s.raw.ColumnName(i), Declared: strings.ToUpper(s.raw.ColumnDeclType(i))}
-	}
-	if s.columns == nil || !slices.Equal(list, s.columns.List) {
-		s.columns = &value.Columns{List: list, SQL: s.SQL, Extremes: s.extremes}
-		s.row = make([]value.Value, len(list))
-	}
 }
 
 // Finish ends this use of the statement. It reports the failure of a write whose

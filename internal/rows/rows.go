@@ -30,17 +30,18 @@ type Stream struct {
 // ReadAhead buffers at least one row of stmt, and more until it has maxRows or maxBytes.
 // Unless rows are left, it finishes stmt.
 func (s *Stream) ReadAhead(stmt *conn.Stmt, maxRows, maxBytes int) (left bool, err error) {
-	for {
-		row, err := stmt.Next()
-		s.Columns = stmt.Columns()
-		if row == nil {
-			return false, Finish(stmt, err)
+	_, err = stmt.Visit(func(columns *value.Columns, row []value.Value) (more bool, err error) {
+		if s.Columns = columns; row == nil {
+			return false, nil
 		}
 		s.buffer.Add(row)
-		if s.buffer.Rows >= maxRows || s.buffer.Size >= maxBytes {
-			return true, nil
-		}
+		left = s.buffer.Rows >= maxRows || s.buffer.Size >= maxBytes
+		return !left, nil
+	})
+	if left {
+		return true, nil
 	}
+	return false, Finish(stmt, err)
 }
 
 // ReadAll buffers every row of stmt and finishes it.
@@ -86,12 +87,14 @@ func (s *Stream) step(ctx context.Context, use func([]value.Value) error) (found
 		return false, err
 	}
 	defer func() { s.holder.Unlock(err) }()
-	row, err := s.stmt.Next()
-	if row == nil {
-		return false, err
-	}
-	s.Count++
-	return true, use(row)
+	count, err := s.stmt.Visit(func(_ *value.Columns, row []value.Value) (more bool, err error) {
+		if row == nil {
+			return false, nil
+		}
+		return false, use(row)
+	})
+	s.Count += count
+	return count > 0, err
 }
 
 // Close ends the stream. Closing twice does nothing.

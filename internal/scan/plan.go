@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -27,6 +28,23 @@ type Plan struct {
 type step struct {
 	*Field
 	decode decoder
+	// A cell of the kind direct needs no decoder: it is stored at offset as it is.
+	direct value.Kind
+	offset uintptr
+}
+
+// directKind is the kind of cell that a field holds unchanged, or one that no cell has.
+func directKind(f *Field) value.Kind {
+	switch kind := f.typ.Kind(); {
+	case len(f.hops) > 0 || reflect.PointerTo(f.typ).Implements(scannerType):
+	case kind == reflect.Int64, kind == reflect.Int && f.typ.Size() == 8:
+		return value.Integer
+	case kind == reflect.Float64:
+		return value.Real
+	case kind == reflect.String:
+		return value.Text
+	}
+	return value.List
 }
 
 // For returns the plan that reads these columns into a T.
@@ -56,7 +74,7 @@ func (p *Plan) build() error {
 		if err != nil {
 			return fmt.Errorf("column %q: %w", p.columns.List[i].Name, err)
 		}
-		p.steps = append(p.steps, step{f, decode})
+		p.steps = append(p.steps, step{f, decode, directKind(f), f.offset})
 	}
 	return nil
 }
@@ -121,9 +139,16 @@ func (p *Plan) into(row []value.Value, dest unsafe.Pointer) error {
 		*(*[]any)(dest) = cells
 		return nil
 	}
-	for i, s := range p.steps {
-		if err := s.decode(&row[i], s.address(dest, true)); err != nil {
-			return dberr.New(dberr.Mismatch, p.columns.SQL, "column %q: %w", p.columns.List[i].Name, err)
+	for i := range p.steps {
+		switch s, v := &p.steps[i], &row[i]; {
+		case v.Kind != s.direct:
+			if err := s.decode(v, s.address(dest, true)); err != nil {
+				return dberr.New(dberr.Mismatch, p.columns.SQL, "column %q: %w", p.columns.List[i].Name, err)
+			}
+		case v.Kind == value.Text:
+			*(*string)(unsafe.Add(dest, s.offset)) = strings.Clone(v.Data)
+		default:
+			*(*int64)(unsafe.Add(dest, s.offset)) = v.Int // or the bits of a Real
 		}
 	}
 	return nil
