@@ -27,9 +27,13 @@ func Benchfmt(w io.Writer, run *results.Run) error {
 	}
 	for _, c := range run.Cases {
 		for _, r := range stats.RankAll(c) {
+			ranked := map[string]bool{}
+			for _, e := range r.Ranked() {
+				ranked[e.Target.Name] = true
+			}
 			// In the file's order, since benchstat takes the first target as its base.
 			for _, t := range baselineFirst(c) {
-				if _, ranked := r.Find(t.Name); !ranked {
+				if !ranked[t.Name] {
 					continue
 				}
 				name := fmt.Sprintf("Litepace/experiment=%s/case=%s/op=%s/target=%s-%d",

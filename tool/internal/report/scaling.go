@@ -45,7 +45,7 @@ func (s *experimentSection) ScalingCharts() (figures []figure, err error) {
 		}
 		f := figure{Title: "Scaling by " + key.axis + ": " + key.subject + ".", Legend: lines}
 		if !all {
-			f.Caption = "The fastest drivers, each at its best."
+			f.Caption = "Fastest variants only."
 		}
 		if f.SVG, err = chart.Lines(key.axis, key.unit, lines); err != nil {
 			return nil, err
