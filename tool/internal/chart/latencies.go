@@ -20,7 +20,7 @@ type Latency struct {
 	Color         color.Color
 }
 
-// Latencies draws the rows on a logarithmic axis.
+// Latencies draws the rows on a logarithmic axis. One of them must have a time.
 func Latencies(rows []Latency) (string, error) {
 	var labels []string
 	for _, row := range rows {
@@ -45,9 +45,6 @@ func Latencies(rows []Latency) (string, error) {
 			p.Add(&plotter.Line{XYs: span, LineStyle: draw.LineStyle{Color: row.Color, Width: 1.2}})
 			p.Add(marks...)
 		}
-	}
-	if p.X.Min > p.X.Max { // nothing was timed
-		p.X.Min, p.X.Max = float64(time.Microsecond), float64(time.Second)
 	}
 	low, high := math.Floor(math.Log10(p.X.Min)), math.Floor(math.Log10(p.X.Max))+1
 	var ticks plot.ConstantTicks

@@ -57,7 +57,7 @@ type question struct {
 	answer func(*evidence) []string
 }
 
-var writeUps = []writeUp{server, pragmas, prepared, http}
+var writeUps = []writeUp{server, pragmas, prepared, http, updates}
 
 // Judge returns the claims and questions of the experiments that the rankings are from.
 func Judge(rankings []stats.Ranking, cores int) (claims []Claim, answers []Answer) {

@@ -50,6 +50,15 @@ func (ev *evidence) getOperation(inCase, operation, target string) figure {
 	return figure{}
 }
 
+// metric returns a figure's metric for one update, and whether it has it.
+func (ev *evidence) metric(f figure, name string) (float64, bool) {
+	metric, ok := f.Metrics[name]
+	if f.found && !ok {
+		ev.lack(fmt.Sprintf("the %s of %s in %s", name, f.Target.Name, f.in.Case.Name))
+	}
+	return metric.Value, ok
+}
+
 func (ev *evidence) lack(what string) {
 	if !slices.Contains(ev.missing, what) {
 		ev.missing = append(ev.missing, what)

@@ -112,7 +112,7 @@ func (d *Diff) add(old, now measurement) {
 	var code differences
 	was, is := old.target.Driver, now.target.Driver
 	code.note("version", was.Version, is.Version)
-	code.note("SQLite", was.SQLiteVersion, is.SQLiteVersion)
+	code.note("database", old.target.Database(), now.target.Database())
 	code.note("Go", was.GoVersion, is.GoVersion)
 	if code != nil {
 		addOnce(&d.Versions, fmt.Sprintf("%s: %s.", is.Module, display.List(code)))

@@ -2,8 +2,11 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +50,9 @@ func Percent(fraction float64) string {
 	return fmt.Sprintf("%.0f%%", 100*fraction)
 }
 
+// Seconds is [Duration] for a number of seconds.
+func Seconds(s float64) string { return Duration(time.Duration(s * float64(time.Second))) }
+
 // Duration spells a time to two or three digits. Zero means that none was taken.
 func Duration(d time.Duration) string {
 	if d == 0 {
@@ -73,6 +79,20 @@ func Bytes(n int64) string {
 // Count spells a number of things: "1 row", "1,000 rows".
 func Count[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// Shares lists the fractions of 2% or more, largest first: "a 60%, b 30%".
+func Shares(fractions map[string]float64) string {
+	names := slices.SortedFunc(maps.Keys(fractions), func(a, b string) int {
+		return cmp.Or(cmp.Compare(fractions[b], fractions[a]), cmp.Compare(a, b))
+	})
+	var parts []string
+	for _, name := range names {
+		if fractions[name] >= 0.02 {
+			parts = append(parts, name+" "+Percent(fractions[name]))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // List joins items as a sentence would.

@@ -62,12 +62,12 @@ func benchValues(op results.Operation, s results.Sample) []benchfmt.Value {
 	rate := stats.Rate(op, s)
 	values := []benchfmt.Value{{Value: rate, Unit: "ops/s"}}
 	if rate > 0 {
-		values = append(values,
-			benchfmt.Value{Value: 1e9 / rate, Unit: "ns/op"},
-			benchfmt.Value{Value: float64(s.P50), Unit: "p50-ns"},
-			benchfmt.Value{Value: float64(s.P99), Unit: "p99-ns"})
+		values = append(values, benchfmt.Value{Value: 1e9 / rate, Unit: "ns/op"})
 	}
-	if a := s.Allocations; a != nil {
+	if s.P50 > 0 {
+		values = append(values, benchfmt.Value{Value: float64(s.P50), Unit: "p50-ns"}, benchfmt.Value{Value: float64(s.P99), Unit: "p99-ns"})
+	}
+	if a := stats.Allocations(op, s); a != nil {
 		values = append(values, benchfmt.Value{Value: a.Bytes, Unit: "B/op"}, benchfmt.Value{Value: a.Objects, Unit: "allocs/op"})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {

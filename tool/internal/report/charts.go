@@ -1,9 +1,9 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"image/color"
+	"slices"
 
 	"github.com/litepace/litepace/tool/internal/chart"
 	"github.com/litepace/litepace/tool/internal/display"
@@ -37,11 +37,14 @@ func (op operationSection) Charts() ([]figure, error) {
 	if len(bars.Bars) < len(op.Entries) {
 		throughput.Caption += fmt.Sprintf(" %d of %d targets.", len(bars.Bars), len(op.Entries))
 	}
+	var err error
+	throughput.SVG, err = bars.SVG()
+	if timed := slices.ContainsFunc(latencies, func(l chart.Latency) bool { return l.Max > 0 }); err != nil || !timed {
+		return []figure{throughput}, err
+	}
 	latency := figure{Title: "Latency.", Caption: "● p50, ○ p99, × longest; less is better."}
-	var barsErr, latencyErr error
-	throughput.SVG, barsErr = bars.SVG()
-	latency.SVG, latencyErr = chart.Latencies(latencies)
-	return []figure{throughput, latency}, cmp.Or(barsErr, latencyErr)
+	latency.SVG, err = chart.Latencies(latencies)
+	return []figure{throughput, latency}, err
 }
 
 // whisker is the throughput's interval, or its median twice if it has none.

@@ -67,6 +67,10 @@ func csvNumber[N int | int64 | float64](n N) string {
 	return strconv.FormatFloat(math.Round(float64(n)*1000)/1000, 'f', -1, 64)
 }
 
+// microseconds is empty for a time that was not taken.
 func microseconds(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
 	return csvNumber(float64(d) / float64(time.Microsecond))
 }

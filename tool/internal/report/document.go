@@ -16,7 +16,7 @@ import (
 
 const legend = "Rates are medians of the rounds, with 95% intervals from six rounds up. " +
 	"= marks a place shared by targets that the rounds cannot tell apart, and ~ a ratio that they cannot tell from 1. " +
-	"Memory and WAL are peaks over the case. Engine is the benchmark's own share of the time, where it is 10% or more."
+	"Memory and WAL are peaks over the case. In a batch, latency is that of the whole call. Engine is the benchmark's own share of the time, where it is 10% or more."
 
 // document is a run in plain text, which each format must escape.
 type document struct {

@@ -41,22 +41,10 @@ func notes(c results.Case, rankings []stats.Ranking) (lines []string) {
 	return slices.Concat(lines, auditNotes(rankings[0].Entries), profileNotes(rankings[0].Entries))
 }
 
-// smallestShare of a CPU profile that is worth naming.
-const smallestShare = 0.02
-
 func profileNotes(entries []stats.Entry) (lines []string) {
 	for _, e := range entries {
-		profile := e.Target.Profile
-		owners := slices.Sorted(maps.Keys(profile))
-		slices.SortStableFunc(owners, func(a, b string) int { return cmp.Compare(profile[b], profile[a]) })
-		var shares []string
-		for _, owner := range owners {
-			if profile[owner] >= smallestShare {
-				shares = append(shares, owner+" "+display.Percent(profile[owner]))
-			}
-		}
-		if len(shares) > 0 {
-			lines = append(lines, "CPU of "+e.Target.Name+": "+strings.Join(shares, ", "))
+		if shares := display.Shares(e.Target.Profile); shares != "" {
+			lines = append(lines, "CPU of "+e.Target.Name+": "+shares)
 		}
 	}
 	return lines

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/litepace/litepace/tool/internal/display"
 	"github.com/litepace/litepace/tool/internal/results"
@@ -71,12 +70,16 @@ func whyUnranked(t results.Target) string {
 
 // metricTable has no rows if no target has a metric.
 func metricTable(r stats.Ranking) display.Table {
-	return sparseTable(r.Entries, func(e stats.Entry) (string, map[string]string) {
+	corner := "for each call"
+	if r.Operation.Batch > 0 {
+		corner = "for each row"
+	}
+	return sparseTable(corner, r.Entries, func(e stats.Entry) (string, map[string]string) {
 		cells := map[string]string{}
 		for name, metric := range e.Metrics {
 			cells[name] = display.Number(metric.Value)
 			if strings.HasSuffix(metric.Unit, "sec/op") {
-				cells[name] = display.Duration(time.Duration(metric.Value * float64(time.Second)))
+				cells[name] = display.Seconds(metric.Value)
 			}
 		}
 		return label(e), cells
@@ -85,18 +88,18 @@ func metricTable(r stats.Ranking) display.Table {
 
 // Settings lists what was read back from the connections.
 func (c caseSection) Settings() display.Table {
-	return sparseTable(c.Targets, func(t results.Target) (string, map[string]string) { return t.Name, t.Settings })
+	return sparseTable("target", c.Targets, func(t results.Target) (string, map[string]string) { return t.Name, t.Settings })
 }
 
 // sparseTable has a row for each item with any cells, and a column for each key of those.
-func sparseTable[T any](items []T, rowOf func(T) (name string, cells map[string]string)) display.Table {
+func sparseTable[T any](corner string, items []T, rowOf func(T) (name string, cells map[string]string)) display.Table {
 	columns := map[string]string{}
 	for _, item := range items {
 		_, cells := rowOf(item)
 		maps.Copy(columns, cells)
 	}
 	keys := slices.Sorted(maps.Keys(columns))
-	table := display.Table{Labels: 1, Header: append([]string{"target"}, keys...)}
+	table := display.Table{Labels: 1, Header: append([]string{corner}, keys...)}
 	for _, item := range items {
 		if name, cells := rowOf(item); len(cells) > 0 {
 			row := []string{name}
@@ -110,17 +113,22 @@ func sparseTable[T any](items []T, rowOf func(T) (name string, cells map[string]
 }
 
 func driverTable(run *results.Run) display.Table {
-	var families grouping[results.Driver, string]
+	type build struct {
+		results.Driver
+		database string
+	}
+	var families grouping[build, string]
 	for _, c := range run.Cases {
 		for _, t := range c.Targets {
-			if family := cmp.Or(t.Family, t.Name); t.Driver.Module != "" && !slices.Contains(families.values[t.Driver], family) {
-				families.add(t.Driver, family)
+			key, family := build{t.Driver, t.Database()}, cmp.Or(t.Family, t.Name)
+			if key.Module != "" && !slices.Contains(families.values[key], family) {
+				families.add(key, family)
 			}
 		}
 	}
-	table := display.Table{Labels: 5, Header: []string{"targets", "module", "version", "SQLite", "Go"}}
+	table := display.Table{Labels: 5, Header: []string{"targets", "module", "version", "database", "Go"}}
 	for _, d := range families.keys {
-		table.Add(display.Some(families.values[d], 3), d.Module, d.Version, d.SQLiteVersion, d.GoVersion)
+		table.Add(display.Some(families.values[d], 3), d.Module, d.Version, d.database, d.GoVersion)
 	}
 	return table.Compact()
 }

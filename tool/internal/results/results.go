@@ -64,6 +64,8 @@ type Operation struct {
 	Clients int `json:"clients"`
 	// Batch is how many times one call repeats the statement, if it is a batch.
 	Batch int `json:"batch,omitempty"`
+	// ReadOnly says that SQLite found the statement to write nothing.
+	ReadOnly bool `json:"read_only,omitempty"`
 	// EngineCost is the processor time of one call to a target that does nothing.
 	// Every figure includes it.
 	EngineCost time.Duration `json:"engine_cost_ns,omitempty"`
@@ -158,6 +160,14 @@ type Metric struct {
 	// Unit has no spaces, as in benchfmt: "syncs/op" or "sync-sec/op".
 	Unit string `json:"unit"`
 }
+
+// The names of the metrics of PostgreSQL targets.
+const (
+	WALSyncs    = "WAL syncs"
+	WALSyncTime = "WAL sync time"
+	RoundTrips  = "round trips"
+	ClientCPU   = "client CPU"
+)
 
 // Failure counts the errors of one kind, and quotes one.
 type Failure struct {

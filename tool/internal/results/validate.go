@@ -65,11 +65,3 @@ func (t Target) validate(operations []Operation) error {
 	}
 	return nil
 }
-
-// Title names the case among those of all experiments.
-func (c Case) Title() string {
-	if c.Name == c.Experiment {
-		return c.Name
-	}
-	return c.Experiment + "/" + c.Name
-}

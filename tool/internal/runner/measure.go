@@ -132,12 +132,14 @@ func describeCase(ctx context.Context, c preparedCase) (results.Case, error) {
 	}
 	for g, group := range c.Groups {
 		for i, op := range group.Operations {
-			cost, err := load.Cost(ctx, c.Job, c.Job.Groups[g].Operations[i])
+			compiled := c.Job.Groups[g].Operations[i]
+			cost, err := load.Cost(ctx, c.Job, compiled)
 			if err != nil {
 				return result, err
 			}
-			result.Operations = append(result.Operations,
-				results.Operation{Name: op.Name, SQL: op.SQL, Clients: group.Clients, Batch: op.Batch, EngineCost: cost})
+			result.Operations = append(result.Operations, results.Operation{
+				Name: op.Name, SQL: op.SQL, Clients: group.Clients, Batch: op.Batch, ReadOnly: !compiled.Statement.Writes, EngineCost: cost,
+			})
 		}
 	}
 	return result, nil

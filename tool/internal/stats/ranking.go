@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/target"
 )
 
 // Ranking is one operation of a case, on every target that has samples.
@@ -33,7 +34,7 @@ type Entry struct {
 // follow for as long as they cannot be told from it.
 func Rank(c results.Case, op results.Operation) Ranking {
 	var ranked, excluded []Entry
-	readOnly := onlyReads(c)
+	readOnly := !slices.ContainsFunc(c.Operations, func(op results.Operation) bool { return !op.ReadOnly })
 	for _, t := range c.Targets {
 		if !t.Status.HasSamples() {
 			continue
@@ -68,36 +69,20 @@ func place(entries []Entry) []Entry {
 	return entries
 }
 
-const memoryMode = "memory"
-
 func exclusion(c results.Case, t results.Target, readOnly bool) string {
 	switch {
+	case t.Status == results.Ceiling:
+		return cmp.Or(t.Reason, "it has no database, so it shows what the rest of the path allows")
 	case t.Status != results.Measured:
 		return cmp.Or(t.Reason, string(t.Status))
 	case readOnly:
 		return ""
-	case t.Mode == memoryMode:
+	case t.Mode == string(target.Memory):
 		return "its writes never reach the disk"
 	case t.Durability != "" && t.Durability != c.Durability:
 		return fmt.Sprintf("its durability is %s, and the case's is %s", t.Durability, c.Durability)
 	}
 	return ""
-}
-
-// onlyReads reports whether durability cannot matter, because a target got
-// through the case without an error on a file that it could not write.
-func onlyReads(c results.Case) bool {
-	return slices.ContainsFunc(c.Targets, func(t results.Target) bool {
-		if t.Mode == "" || t.Mode == memoryMode || !t.Status.HasSamples() {
-			return false
-		}
-		for _, samples := range t.Samples {
-			if slices.ContainsFunc(samples, func(s results.Sample) bool { return len(s.Errors) > 0 }) {
-				return false
-			}
-		}
-		return true
-	})
 }
 
 // RankAll ranks each operation of a case.

@@ -41,7 +41,7 @@ func TestDurabilityMattersOnlyWithWrites(t *testing.T) {
 	if got := places(c); got != "safe1 off0 memory0" {
 		t.Errorf("with writes: %s", got)
 	}
-	c.Targets[0].Mode = "read-only"
+	c.Operations[0].ReadOnly = true
 	if got := places(c); got != "memory1 off2 safe3" {
 		t.Errorf("without: %s", got)
 	}

@@ -29,7 +29,7 @@ type Summary struct {
 	// Max is the longest wait in any round.
 	Max    time.Duration
 	Errors map[target.ErrorKind]results.Failure
-	// Allocations and Metrics are medians over the rounds that have them.
+	// Allocations and Metrics are medians over the rounds that have them. They count a batch by its rows too.
 	Allocations *results.Allocations
 	Metrics     map[string]results.Metric
 
@@ -53,13 +53,22 @@ func Summarize(op results.Operation, samples []results.Sample) Summary {
 	s.rates, s.p99s = newSample(rates), newSample(p99s)
 	s.Throughput = benchmath.AssumeNothing.Summary(s.rates, Confidence)
 	s.P50, s.P99 = time.Duration(median(p50s)), time.Duration(median(p99s))
-	s.Allocations, s.Metrics = medianAllocations(samples), medianMetrics(samples)
+	s.Allocations, s.Metrics = medianAllocations(op, samples), medianMetrics(samples)
 	return s
 }
 
 // Rate is the throughput of one round, per second, with a batch counted by its rows.
 func Rate(op results.Operation, sample results.Sample) float64 {
 	return float64(sample.Calls) * float64(max(op.Batch, 1)) / sample.Elapsed.Seconds()
+}
+
+// Allocations returns those of one round, if it has any, for a call or for each row of a batch.
+func Allocations(op results.Operation, sample results.Sample) *results.Allocations {
+	if sample.Allocations == nil {
+		return nil
+	}
+	rows := float64(max(op.Batch, 1))
+	return &results.Allocations{Bytes: sample.Allocations.Bytes / rows, Objects: sample.Allocations.Objects / rows}
 }
 
 // Rounds counts the samples.
@@ -145,10 +154,10 @@ func median(values []float64) float64 {
 	return benchmath.AssumeNothing.Summary(newSample(values), Confidence).Center
 }
 
-func medianAllocations(samples []results.Sample) *results.Allocations {
+func medianAllocations(op results.Operation, samples []results.Sample) *results.Allocations {
 	var bytes, objects []float64
 	for _, sample := range samples {
-		if a := sample.Allocations; a != nil {
+		if a := Allocations(op, sample); a != nil {
 			bytes, objects = append(bytes, a.Bytes), append(objects, a.Objects)
 		}
 	}

@@ -13,6 +13,7 @@ func summarize(batch int, calls ...int64) Summary {
 	for _, n := range calls {
 		latency := time.Duration(n)
 		samples = append(samples, results.Sample{Calls: n, Elapsed: time.Second / 2, P50: latency, P99: 2 * latency, Max: 3 * latency})
+		samples[len(samples)-1].Allocations = &results.Allocations{Bytes: 800, Objects: 20}
 	}
 	return Summarize(results.Operation{Batch: batch}, samples)
 }
@@ -24,6 +25,9 @@ func TestSummarize(t *testing.T) {
 	}
 	if s.P50 != 35 || s.P99 != 70 || s.Max != 1800 {
 		t.Errorf("p50 %v, p99 %v, max %v", s.P50, s.P99, s.Max)
+	}
+	if *s.Allocations != (results.Allocations{Bytes: 80, Objects: 2}) {
+		t.Errorf("allocations for a row: %+v", s.Allocations)
 	}
 	if few := summarize(0, 1, 2, 3, 4, 5).Throughput; !math.IsInf(few.Lo, 0) && !math.IsInf(few.Hi, 0) {
 		t.Errorf("five rounds gave the interval %+v", few)

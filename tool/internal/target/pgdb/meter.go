@@ -6,15 +6,16 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/target"
 )
 
 // The figures that PostgreSQL targets add to each sample.
 var (
-	walSyncs    = target.Total{Name: "WAL syncs", Unit: "syncs/op"}
-	walSyncTime = target.Total{Name: "WAL sync time", Unit: "sync-sec/op"}
-	roundTrips  = target.Total{Name: "round trips", Unit: "trips/op"}
-	clientCPU   = target.Total{Name: "client CPU", Unit: "cpu-sec/op"}
+	walSyncs    = target.Total{Name: results.WALSyncs, Unit: "syncs/op"}
+	walSyncTime = target.Total{Name: results.WALSyncTime, Unit: "sync-sec/op"}
+	roundTrips  = target.Total{Name: results.RoundTrips, Unit: "trips/op"}
+	clientCPU   = target.Total{Name: results.ClientCPU, Unit: "cpu-sec/op"}
 )
 
 // Version 18 moved the counters. It also began to count the syncs that make a
