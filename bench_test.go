@@ -3,6 +3,7 @@ package litepace_test
 import (
 	"context"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 
 	"github.com/litepace/litepace"
@@ -73,12 +74,16 @@ func BenchmarkWrite(b *testing.B) {
 }
 
 func BenchmarkInsertMany(b *testing.B) {
-	db, rows := openPoints(b, 0), make([]point, 10_000)
-	b.ReportAllocs()
-	for b.Loop() {
-		if n, err := litepace.InsertMany(b.Context(), db, "points", rows); err != nil || n != int64(len(rows)) {
-			b.Fatal(n, err)
-		}
+	for _, size := range []int{8, 10_000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			db, rows := openPoints(b, 0), make([]point, size)
+			b.ReportAllocs()
+			for b.Loop() {
+				if n, err := litepace.InsertMany(b.Context(), db, "points", rows); err != nil || n != int64(size) {
+					b.Fatal(n, err)
+				}
+			}
+		})
 	}
 }
 

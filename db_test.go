@@ -207,6 +207,18 @@ func TestVacuumLargerThanMemory(t *testing.T) {
 	})
 }
 
+func TestASortLargerThanMemoryCanGoToDisk(t *testing.T) {
+	db := openAt(t, tempPath(t), litepace.Options{CacheBytes: 1 << 20, OnConnect: func(ctx context.Context, c *litepace.Conn) error {
+		return c.Exec(ctx, "PRAGMA hard_heap_limit = 8000000; PRAGMA temp_store = FILE")
+	}}, items)
+	exec(t, db, "VACUUM") // it changes that setting for a while
+	onEveryConnection(t, db, func(q litepace.Querier) {
+		lengths, err := litepace.Select[int](t.Context(), q, "SELECT length(b) FROM (SELECT randomblob(10000) b FROM generate_series(1, 2000) ORDER BY b LIMIT -1)")
+		must(t, err)
+		equal(t, len(lengths), 2000)
+	})
+}
+
 func TestStats(t *testing.T) {
 	db := open(t, items)
 	before := db.Stats()

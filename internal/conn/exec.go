@@ -122,12 +122,16 @@ func (s *Stmt) runVacuum() error {
 	if len(temporary) > 0 || c.db.Access == InMemory {
 		return c.translate(s.SQL, s.raw.Exec())
 	}
-	if err := c.set("temp_store", "1"); err != nil {
+	store, err := c.pragma("temp_store")
+	if err == nil {
+		err = c.set("temp_store", "1")
+	}
+	if err != nil {
 		return err
 	}
 	err = c.translate(s.SQL, s.raw.Exec())
 	c.Watch(nil)
-	if c.set("temp_store", "2") != nil {
+	if c.set("temp_store", store) != nil {
 		c.broken = true
 	}
 	return err
