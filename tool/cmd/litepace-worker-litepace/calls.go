@@ -47,6 +47,8 @@ func bindUntyped(c *caller) target.Call {
 		return c.exec
 	case target.Batch, target.Repeat:
 		return c.batch
+	case target.Transaction:
+		return c.transaction()
 	default:
 		return nil
 	}

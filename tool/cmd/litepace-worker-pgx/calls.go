@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/litepace/litepace/tool/internal/rows"
@@ -19,19 +20,35 @@ import (
 type caller struct {
 	target.Statement
 	pool   *pgxpool.Pool
+	on     querier // the pool, or the transaction that the statement is a step of
 	boxed  []any
 	result rows.Collector
 	fields []any
 }
 
-func (db *database) Bind(_ int, statement target.Statement) (target.Call, error) {
+type querier interface {
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+}
+
+func (db *database) newCaller(statement target.Statement) *caller {
 	c := &caller{
 		Statement: statement,
 		pool:      db.pool,
+		on:        db.pool,
 		boxed:     make([]any, statement.Params),
 		result:    rows.NewCollector(statement.Row, statement.Columns),
 	}
 	c.fields = c.result.Fields()
+	return c
+}
+
+func (db *database) Bind(_ int, statement target.Statement) (target.Call, error) {
+	if statement.Kind == target.Transaction {
+		return db.transaction(statement), nil
+	}
+	c := db.newCaller(statement)
 	repeated := c.Kind == target.Repeat || c.Kind == target.Batch || c.Kind == target.Bulk
 	switch {
 	case c.Kind == target.Lookup:
@@ -59,7 +76,7 @@ func (db *database) Bind(_ int, statement target.Statement) (target.Call, error)
 }
 
 func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer, error) {
-	err := c.pool.QueryRow(ctx, c.SQL, value.Box(c.boxed, args)...).Scan(c.fields...)
+	err := c.on.QueryRow(ctx, c.SQL, value.Box(c.boxed, args)...).Scan(c.fields...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return target.Answer{}, nil
 	}
@@ -67,7 +84,7 @@ func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer,
 }
 
 func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, error) {
-	cursor, _ := c.pool.Query(ctx, c.SQL, value.Box(c.boxed, args)...) // the cursor has the error too
+	cursor, _ := c.on.Query(ctx, c.SQL, value.Box(c.boxed, args)...) // the cursor has the error too
 	_, err := pgx.ForEachRow(cursor, c.fields, func() error {
 		c.result.Keep()
 		return nil
@@ -77,7 +94,7 @@ func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, 
 }
 
 func (c *caller) exec(ctx context.Context, args []value.Value) (target.Answer, error) {
-	tag, err := c.pool.Exec(ctx, c.SQL, value.Box(c.boxed, args)...)
+	tag, err := c.on.Exec(ctx, c.SQL, value.Box(c.boxed, args)...)
 	return target.Answer{Rows: tag.RowsAffected()}, err
 }
 

@@ -46,7 +46,9 @@ func (d *doctorCommand) examine(ctx context.Context) (*doctor.Report, error) {
 			return nil, err
 		}
 		for _, op := range w.Operations {
-			options.Statements = append(options.Statements, doctor.Statement{Origin: fmt.Sprintf("operation %q", op.Name), SQL: op.SQL})
+			for _, step := range op.Statements() {
+				options.Statements = append(options.Statements, doctor.Statement{Origin: step.Place.Key("sql").String(), SQL: step.SQL})
+			}
 		}
 	}
 	return doctor.Examine(ctx, d.Database, options)

@@ -189,10 +189,10 @@ func TestUsersOwnServer(t *testing.T) {
 
 	t.Run("finds mistakes before anything runs", func(t *testing.T) {
 		for want, change := range map[string][2]string{
-			`"order" on PostgreSQL: ERROR: function unixepoch() does not exist`: {"postgres.sql =", "#"},
-			"it has 0 parameters, but args has 1":                               {"($1, extract", "(3, extract"},
-			`postgres.schema: ERROR: type "bigserious" does not exist`:          {"bigserial", "bigserious"},
-			"expect cannot check the column name":                               {"name text", "name name"},
+			`"order": on PostgreSQL: ERROR: function unixepoch() does not exist`: {"postgres.sql =", "#"},
+			"it has 0 parameters, but args has 1":                                {"($1, extract", "(3, extract"},
+			`postgres.schema: ERROR: type "bigserious" does not exist`:           {"bigserial", "bigserious"},
+			"the column name cannot be checked":                                  {"name text", "name name"},
 		} {
 			u := newUser(t)
 			u.env = []string{"LITEPACE_POSTGRES=" + server.url}

@@ -13,10 +13,12 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/tool/internal/generate"
+	"github.com/litepace/litepace/tool/internal/guess"
 	"github.com/litepace/litepace/tool/internal/load"
 	"github.com/litepace/litepace/tool/internal/plan"
 	"github.com/litepace/litepace/tool/internal/rows"
 	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/userdb"
 	"github.com/litepace/litepace/tool/internal/workload"
 )
 
@@ -43,6 +45,9 @@ type compiler struct {
 	Compiled
 	dataset *Dataset
 	conn    *sqlite3.Conn
+	guesser *guess.Guesser
+	// anchored lists the tables on which the present operation uses same_row.
+	anchored []string
 
 	auditable         map[string]bool
 	writes, checksums bool
@@ -54,11 +59,11 @@ func (c *compiler) compile(groups []plan.Group) error {
 		return err
 	}
 	for _, group := range groups {
-		compiled := load.Group{Clients: group.Clients}
+		compiled := load.Group{Clients: group.Clients, Rate: group.Rate}
 		for _, op := range group.Operations {
 			operation, err := c.operation(op)
 			if err != nil {
-				return fmt.Errorf("operation %q: %w", op.Name, err)
+				return op.Place.Blame(err)
 			}
 			compiled.Operations = append(compiled.Operations, operation)
 		}
@@ -71,21 +76,16 @@ func (c *compiler) compile(groups []plan.Group) error {
 }
 
 func (c *compiler) operation(op workload.Operation) (compiled load.Operation, err error) {
-	found, err := inspect(c.conn, op.SQL)
+	if c.anchored = nil; op.Steps != nil {
+		return c.transaction(op)
+	}
+	found, args, err := c.prepare(op.Statements()[0])
 	if err != nil {
 		return compiled, err
 	}
-	compiled = load.Operation{Name: op.Name, Weight: *op.Weight, Args: op.Args, Repeats: max(op.Batch, 1)}
+	compiled = load.Operation{Name: op.Name, Weight: *op.Weight, Args: args, Repeats: max(op.Batch, 1)}
 	if compiled.Statement, err = statement(op, found); err != nil {
 		return compiled, err
-	}
-	for _, arg := range op.Args {
-		if arg.From == "" {
-			continue
-		}
-		if c.Job.Samples[arg.From], err = c.dataset.sample(c.conn, arg); err != nil {
-			return compiled, fmt.Errorf("from %q: %w", arg.From, err)
-		}
 	}
 	c.noteWrites(op, found)
 	compiled.Check, err = c.check(op, found)
@@ -114,8 +114,6 @@ func statement(op workload.Operation, found inspection) (s target.Statement, err
 
 	fields := rows.Shapes[op.Row].Columns
 	switch {
-	case s.Params != len(op.Args):
-		return s, fmt.Errorf("sql has %d parameters, but args has %d", s.Params, len(op.Args))
 	case op.Batch > 0 && (s.Columns > 0 || !s.Writes):
 		return s, errors.New("batch needs a statement that writes and returns no rows")
 	case s.Kind == target.Bulk && (s.Table == "" || s.Params != len(fields)):
@@ -159,7 +157,7 @@ func (c *compiler) check(op workload.Operation, found inspection) (load.Check, e
 		return check, nil
 	}
 	values := make([]any, len(found.columns))
-	err := eachRow(c.conn, op.SQL, func(row *sqlite3.Stmt) error {
+	err := userdb.EachRow(c.conn, op.SQL, func(row *sqlite3.Stmt) error {
 		clear(values)
 		err := row.Columns(values...)
 		check.Want.Sum += rows.DigestAny(values, rows.AllColumns)

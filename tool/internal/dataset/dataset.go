@@ -4,23 +4,21 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"os"
-	"path/filepath"
 
 	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/ext/fts5"
 
+	"github.com/litepace/litepace/internal/sqltext"
 	"github.com/litepace/litepace/tool/internal/generate"
 	"github.com/litepace/litepace/tool/internal/plan"
+	"github.com/litepace/litepace/tool/internal/userdb"
 )
-
-const maxConnMemory = 4 << 30
 
 // Dataset is a finished database file, which nothing writes to.
 type Dataset struct {
@@ -35,14 +33,15 @@ type Dataset struct {
 
 // Build makes the database that data describes at path.
 func Build(ctx context.Context, path string, data plan.Data, seed uint64) (*Dataset, error) {
-	err := withConn(ctx, path, func(conn *sqlite3.Conn) error {
-		if data.Database != "" {
-			if err := restore(conn, data.Database); err != nil {
-				return fmt.Errorf("copy %s: %w", data.Database, err)
-			}
+	if data.Database != "" {
+		err := userdb.Read(ctx, data.Database, func(conn *sqlite3.Conn, _ userdb.File) error { return userdb.Copy(conn, path) })
+		if err != nil {
+			return nil, data.Place.Key("database").Wrap(fmt.Errorf("database %s: %w", data.Database, err))
 		}
+	}
+	err := withConn(ctx, path, func(conn *sqlite3.Conn) error {
 		if err := setUp(conn, data, seed); err != nil {
-			return fmt.Errorf("setup: %w", err)
+			return err
 		}
 		// WAL mode stays with a file. Choosing it is up to each target.
 		return conn.Exec("PRAGMA journal_mode = delete")
@@ -58,50 +57,29 @@ func Build(ctx context.Context, path string, data plan.Data, seed uint64) (*Data
 }
 
 func withConn(ctx context.Context, path string, use func(*sqlite3.Conn) error) error {
-	conn, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, maxConnMemory), fileURI(path, ""))
-	if err != nil {
-		return err
-	}
-	conn.SetInterrupt(ctx)
-	if err = fts5.Register(conn); err == nil {
-		err = use(conn)
-	}
-	return errors.Join(err, conn.Close())
-}
-
-func fileURI(absolutePath, query string) string {
-	return (&url.URL{Scheme: "file", Path: absolutePath, RawQuery: query}).String()
-}
-
-// restore uses SQLite's backup API, which sees commits that are still in the
-// WAL and gives one snapshot of a database that is in use.
-func restore(conn *sqlite3.Conn, original string) error {
-	original, err := filepath.Abs(original)
-	if err != nil {
-		return err
-	}
-	return conn.Restore("main", fileURI(original, "mode=ro&_pragma=busy_timeout(5000)"))
+	return userdb.With(ctx, userdb.URI(path, ""), use)
 }
 
 func setUp(conn *sqlite3.Conn, data plan.Data, seed uint64) error {
 	if err := errors.Join(seedRandom(conn, seed), conn.Exec("PRAGMA synchronous = off")); err != nil {
 		return err
 	}
-	for script := data.Setup; script != ""; {
+	place := data.Place.Key("setup").Named("setup")
+	for script := data.Setup; !sqltext.Empty(script); {
 		stmt, rest, err := conn.Prepare(script)
+		if err == nil && stmt == nil {
+			err = errors.New("it has a NUL character")
+		}
+		if err == nil {
+			err = cmp.Or(runSetupStatement(stmt, data.Rows), stmt.Close())
+		}
 		if err != nil {
-			return err
-		}
-		if stmt == nil { // only comments were left
-			break
-		}
-		if err := errors.Join(runSetupStatement(stmt, data.Rows), stmt.Close()); err != nil {
-			return err
+			return explainSQL(conn, place, data.Setup, len(data.Setup)-len(script), err)
 		}
 		script = rest
 	}
 	if !conn.GetAutocommit() {
-		return errors.New("a transaction is left open; end it with COMMIT")
+		return place.Wrap(errors.New("a transaction is left open; end it with COMMIT"))
 	}
 	return nil
 }
@@ -150,23 +128,9 @@ func CountRows(ctx context.Context, path, table string) (count int64, err error)
 }
 
 func countRows(conn *sqlite3.Conn, table string) (count int64, err error) {
-	err = eachRow(conn, "SELECT count(*) FROM "+sqlite3.QuoteIdentifier(table), func(row *sqlite3.Stmt) error {
+	err = userdb.EachRow(conn, "SELECT count(*) FROM "+sqlite3.QuoteIdentifier(table), func(row *sqlite3.Stmt) error {
 		count = row.ColumnInt64(0)
 		return nil
 	})
 	return count, err
-}
-
-func eachRow(conn *sqlite3.Conn, query string, visit func(row *sqlite3.Stmt) error) error {
-	stmt, _, err := conn.Prepare(query)
-	if err != nil {
-		return err
-	}
-	defer stmt.Close()
-	for stmt.Step() {
-		if err := visit(stmt); err != nil {
-			return err
-		}
-	}
-	return stmt.Err()
 }

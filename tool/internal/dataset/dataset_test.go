@@ -12,7 +12,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/workload"
 )
 
-const schema = `
+const tables = `
 	CREATE TABLE t(id INTEGER PRIMARY KEY, "say ""hi""" TEXT, at DATETIME);
 	INSERT INTO t VALUES (1, 'hi', NULL), (2, NULL, NULL);
 	CREATE TABLE replacing(id INTEGER PRIMARY KEY ON CONFLICT REPLACE);
@@ -55,7 +55,7 @@ func TestSeedFixesTheData(t *testing.T) {
 }
 
 func TestOnlyPlainInsertsAreAudited(t *testing.T) {
-	d := buildData(t, schema, 0, 1)
+	d := buildData(t, tables, 0, 1)
 	for sql, want := range map[string]string{
 		"INSERT INTO T(id) VALUES (3); -- comment":                         "map[t:2]",
 		"INSERT OR IGNORE INTO t(id) VALUES (1)":                           "map[t:2]",
@@ -73,7 +73,7 @@ func TestOnlyPlainInsertsAreAudited(t *testing.T) {
 }
 
 func TestSampleQuotesNamesAndLeavesOutNull(t *testing.T) {
-	got, err := compile(t, buildData(t, schema, 0, 1), `sql = 'SELECT ?'`+"\n"+`args = [{ from = 't.say "hi"' }]`)
+	got, err := compile(t, buildData(t, tables, 0, 1), `sql = 'SELECT ?'`+"\n"+`args = [{ from = 't.say "hi"' }]`)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,14 +83,14 @@ func TestSampleQuotesNamesAndLeavesOutNull(t *testing.T) {
 }
 
 func TestMistakesAreFoundBeforeARun(t *testing.T) {
-	d := buildData(t, schema, 0, 1)
+	d := buildData(t, tables, 0, 1)
 	for operation, want := range map[string]string{
 		"sql = 'SELEC 1'":                                                    "syntax error",
 		"sql = 'SELECT * FROM users'":                                        "no such table: users",
 		"sql = '-- nothing'":                                                 "no statement",
 		"sql = 'SELECT 1; SELECT 2'":                                         "single statement",
 		"sql = 'BEGIN'":                                                      "cannot control a transaction",
-		"sql = 'SELECT ?, ?'\nargs = [{int=[1,2]}]":                          "2 parameters, but args has 1",
+		"sql = 'SELECT ?, ?'\nargs = [{int=[1,2]}]":                          "args has 1, but sql has 2 parameters",
 		"sql = 'SELECT ?'\nargs = [{from='t.nope'}]":                         "no such column",
 		"sql = 'SELECT ?'\nargs = [{from='t.at'}]":                           "no values to sample",
 		"sql = 'SELECT ?'\nargs = [{int=[1,2]}]\nbatch = 2":                  "batch needs a statement that writes",

@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/tool/internal/userdb"
 )
 
 // Columns names the columns of a table, or none if there is no such table.
 func (d *Dataset) Columns(ctx context.Context, table string) (columns []string, err error) {
 	err = withConn(ctx, d.path, func(conn *sqlite3.Conn) error {
-		return eachRow(conn, "SELECT name FROM pragma_table_xinfo("+sqlite3.Quote(table)+")", func(row *sqlite3.Stmt) error {
+		return userdb.EachRow(conn, "SELECT name FROM pragma_table_xinfo("+sqlite3.Quote(table)+")", func(row *sqlite3.Stmt) error {
 			columns = append(columns, row.ColumnText(0))
 			return nil
 		})
@@ -27,7 +29,7 @@ func (d *Dataset) EachRow(ctx context.Context, table string, columns []string, v
 	}
 	values := make([]any, len(columns))
 	return withConn(ctx, d.path, func(conn *sqlite3.Conn) error {
-		return eachRow(conn, "SELECT "+strings.Join(quoted, ", ")+" FROM "+sqlite3.QuoteIdentifier(table), func(row *sqlite3.Stmt) error {
+		return userdb.EachRow(conn, "SELECT "+strings.Join(quoted, ", ")+" FROM "+sqlite3.QuoteIdentifier(table), func(row *sqlite3.Stmt) error {
 			clear(values)
 			if err := row.Columns(values...); err != nil {
 				return err
@@ -40,7 +42,7 @@ func (d *Dataset) EachRow(ctx context.Context, table string, columns []string, v
 // RestoreTo puts the data back into a copy that an idle worker has open, and empties its WAL.
 func (d *Dataset) RestoreTo(ctx context.Context, path string) error {
 	return withConn(ctx, path, func(conn *sqlite3.Conn) error {
-		if err := restore(conn, d.path); err != nil {
+		if err := conn.Restore("main", userdb.URI(d.path, "mode=ro")); err != nil {
 			return err
 		}
 		return conn.Exec("PRAGMA wal_checkpoint(RESTART)")
@@ -59,7 +61,7 @@ func Count(ctx context.Context, path, query string) (count int64, err error) {
 			return err
 		}
 		answers := 0
-		err := eachRow(conn, query, func(row *sqlite3.Stmt) error {
+		err := userdb.EachRow(conn, query, func(row *sqlite3.Stmt) error {
 			if answers++; answers > 1 || row.ColumnCount() != 1 || row.ColumnType(0) != sqlite3.INTEGER {
 				return errNotACount
 			}

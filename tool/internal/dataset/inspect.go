@@ -5,6 +5,9 @@ import (
 	"regexp"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/internal/sqltext"
+	"github.com/litepace/litepace/tool/internal/userdb"
 )
 
 // inspection is what SQLite says about a statement once it is prepared.
@@ -51,13 +54,16 @@ func inspect(conn *sqlite3.Conn, sql string) (found inspection, err error) {
 		return found, errors.New("sql has no statement")
 	}
 	if controlsConnection {
-		return found, errors.New("sql cannot control a transaction or attach a database, since connections are pooled")
+		return found, errors.New("sql cannot control a transaction or attach a database, since connections are pooled; [[operation.step]] tables make a transaction")
 	}
 	if next, _, err := conn.Prepare(rest); err != nil || next != nil {
-		return found, errors.Join(errors.New("sql must be a single statement"), next.Close())
+		return found, errors.Join(errors.New("sql must be a single statement; give each its own [[operation.step]] to make a transaction"), next.Close())
 	}
 
-	found.params, found.writes = stmt.BindCount(), !stmt.ReadOnly()
+	found.writes = !stmt.ReadOnly()
+	for _, param := range sqltext.Parameters(sql) {
+		found.params = max(found.params, param.Argument+1)
+	}
 	for i := range stmt.ColumnCount() {
 		found.columns = append(found.columns, stmt.ColumnName(i))
 		found.declaredTypes = append(found.declaredTypes, stmt.ColumnDeclType(i))
@@ -73,7 +79,7 @@ var conflictWords = regexp.MustCompile(`(?i)\b(replace\s+into|(or|conflict)\s+(r
 // growsByItsInserts reports whether table is a real one that never replaces rows.
 func growsByItsInserts(conn *sqlite3.Conn, table string) (grows bool, err error) {
 	query := "SELECT sql FROM sqlite_schema WHERE type = 'table' AND rootpage > 0 AND name = " + sqlite3.Quote(table)
-	err = eachRow(conn, query, func(row *sqlite3.Stmt) error {
+	err = userdb.EachRow(conn, query, func(row *sqlite3.Stmt) error {
 		grows = !conflictWords.MatchString(row.ColumnText(0))
 		return nil
 	})

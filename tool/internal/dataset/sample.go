@@ -1,13 +1,14 @@
 package dataset
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/tool/internal/generate"
+	"github.com/litepace/litepace/tool/internal/schema"
+	"github.com/litepace/litepace/tool/internal/userdb"
 	"github.com/litepace/litepace/tool/internal/value"
 )
 
@@ -16,29 +17,32 @@ import (
 const sampleSize = 1 << 17
 
 // maxSampleBytes keeps a column of large values from filling every worker's memory.
-const maxSampleBytes = 256 << 20
+const maxSampleBytes = 64 << 20
 
-// sample takes a uniform sample of a column's values, leaving out NULL.
+// sample takes a uniform sample of a column's values, leaving out NULL. With an anchor it leaves
+// out the rows where that is NULL, so that all samples of one anchor hold the same rows.
 func (d *Dataset) sample(conn *sqlite3.Conn, spec generate.Spec) (*generate.Sample, error) {
-	if sample, ok := d.samples[spec.From]; ok {
+	if sample, ok := d.samples[spec.SampleKey()]; ok {
 		return sample, nil
 	}
 	table, column := spec.Column()
-	query := fmt.Sprintf("SELECT %[1]s.%[2]s FROM %[1]s WHERE %[1]s.%[2]s IS NOT NULL",
-		sqlite3.QuoteIdentifier(table), sqlite3.QuoteIdentifier(column))
+	source, anchor := schema.Quote(table), column
+	if spec.Anchor != "" {
+		_, anchor = generate.Spec{From: spec.Anchor}.Column()
+		source += " NOT INDEXED" // one order for every column
+	}
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s IS NOT NULL", qualified(table, column), source, qualified(table, anchor))
 
 	var reservoir []value.Value
 	random := rand.New(rand.NewPCG(d.seed, 0))
 	seen, size := 0, 0
-	err := eachRow(conn, query, func(row *sqlite3.Stmt) error {
+	err := userdb.EachRow(conn, query, func(row *sqlite3.Stmt) error {
 		seen++
-		if len(reservoir) < sampleSize {
+		if len(reservoir) < sampleSize && size < maxSampleBytes {
 			v := firstColumn(row)
-			if size += len(v.Text) + len(v.Blob); size > maxSampleBytes {
-				return fmt.Errorf("a sample of the column would take more than %d MiB", maxSampleBytes>>20)
-			}
+			size += len(v.Text) + len(v.Blob)
 			reservoir = append(reservoir, v)
-		} else if i := random.IntN(seen); i < sampleSize {
+		} else if i := random.IntN(seen); i < len(reservoir) {
 			reservoir[i] = firstColumn(row)
 		}
 		return nil
@@ -47,10 +51,10 @@ func (d *Dataset) sample(conn *sqlite3.Conn, spec generate.Spec) (*generate.Samp
 		return nil, err
 	}
 	if seen == 0 {
-		return nil, errors.New("the column has no values to sample")
+		return nil, fmt.Errorf("%s has no values to sample; fill it in setup, or use another generator", spec.From)
 	}
-	d.samples[spec.From] = generate.NewSample(reservoir)
-	return d.samples[spec.From], nil
+	d.samples[spec.SampleKey()] = generate.NewSample(reservoir)
+	return d.samples[spec.SampleKey()], nil
 }
 
 func firstColumn(row *sqlite3.Stmt) value.Value {
@@ -61,7 +65,9 @@ func firstColumn(row *sqlite3.Stmt) value.Value {
 		return value.Value{Type: value.Real, Real: row.ColumnFloat(0)}
 	case sqlite3.TEXT:
 		return value.Value{Type: value.Text, Text: row.ColumnText(0)}
-	default:
+	case sqlite3.BLOB:
 		return value.Value{Type: value.Blob, Blob: row.ColumnBlob(0, nil)}
+	default:
+		return value.Value{}
 	}
 }

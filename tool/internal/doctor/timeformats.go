@@ -29,7 +29,6 @@ var timeUnits = []timeUnit{
 const otherDates = "another notation"
 
 var (
-	timeName = regexp.MustCompile(`(?i:(^|_)(at|on|ts|date|time|datetime|timestamp|created|updated|modified|expires)$|^date_)|[a-z](At|On|Date|Time|Timestamp)$`)
 	// isoShape matches a format, in which each digit of the date and time is a 0.
 	isoShape  = regexp.MustCompile(`^0000-00-00([ T]00:00(:00(\.0+)?(Z|[+-]\d\d:\d\d| [+-]\d{4})?)?)?$`)
 	otherDate = regexp.MustCompile(`^(\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4}\b|[A-Z][a-z]{2,8},? .*\b\d{4}\b|\d{1,2} [A-Z][a-z]{2,8} \d{4}\b)`)
@@ -46,7 +45,7 @@ type timeProfile struct {
 }
 
 func newTimeProfile(c *schema.Column) timeProfile {
-	return timeProfile{named: c.TypeHas("DATE", "TIME") || timeName.MatchString(c.Name), formats: map[string]*int64{}}
+	return timeProfile{named: c.NamesTime(), formats: map[string]*int64{}}
 }
 
 func (p *timeProfile) count(format string) {

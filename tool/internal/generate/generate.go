@@ -3,56 +3,13 @@
 package generate
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 
 	"github.com/litepace/litepace/tool/internal/value"
 )
-
-// Spec describes one argument, as a workload file spells it.
-type Spec struct {
-	Int  []int64 `toml:"int"`  // uniform between two bounds, both included
-	From string  `toml:"from"` // sampled from "table.column"
-	Same bool    `toml:"same"` // with From: one value for every client and call
-	UUID string  `toml:"uuid"` // "v7", as a 16-byte blob
-	Now  string  `toml:"now"`  // "unix_ms"
-	// CountFrom starts again in each round, and gives no number to two clients.
-	CountFrom *int64 `toml:"count_from"`
-}
-
-// Validate reports what is wrong with s.
-func (s Spec) Validate() error {
-	kinds := 0
-	for _, set := range []bool{s.Int != nil, s.From != "", s.UUID != "", s.Now != "", s.CountFrom != nil} {
-		if set {
-			kinds++
-		}
-	}
-	table, column := s.Column()
-	switch {
-	case kinds != 1:
-		return errors.New("give exactly one of int, from, uuid, now and count_from")
-	case s.Int != nil && (len(s.Int) != 2 || s.Int[0] > s.Int[1]):
-		return fmt.Errorf("int is %v; write it as [lowest, highest]", s.Int)
-	case s.From != "" && (table == "" || column == ""):
-		return fmt.Errorf(`from is %q; write it as "table.column"`, s.From)
-	case s.Same && s.From == "":
-		return errors.New("same only goes with from")
-	case s.UUID != "" && !strings.EqualFold(s.UUID, "v7"):
-		return fmt.Errorf(`uuid is %q; the only version is "v7"`, s.UUID)
-	case s.Now != "" && !strings.EqualFold(s.Now, "unix_ms"):
-		return fmt.Errorf(`now is %q; the only unit is "unix_ms"`, s.Now)
-	}
-	return nil
-}
-
-// Column splits From at its last dot.
-func (s Spec) Column() (table, column string) {
-	dot := strings.LastIndexByte(s.From, '.')
-	return s.From[:max(dot, 0)], s.From[dot+1:]
-}
 
 // Source is one client's share of the state that generators draw on.
 type Source struct {
@@ -66,6 +23,7 @@ type Source struct {
 	uuidMilli   int64
 	uuidCounter uint32
 	counted     int64
+	rows        [Slots + 1]int // by Spec.Slot
 }
 
 // Seed starts the stream of values that belongs to one client in one round.
@@ -79,35 +37,86 @@ func (s *Source) Seed(seed uint64, round, client int) {
 // IntN returns a uniform number in [0, n).
 func (s *Source) IntN(n int) int { return s.random.IntN(n) }
 
+// between returns a uniform number, both bounds included.
+func (s *Source) between(lowest, highest int64) int64 {
+	span := uint64(highest-lowest) + 1
+	if span == 0 { // the whole of int64
+		return int64(s.pcg.Uint64())
+	}
+	return lowest + int64(s.random.Uint64N(span))
+}
+
 // A Generator writes the next value into dst. It may reuse memory that it put
 // in dst before, so each dst must always go to the same Generator.
 type Generator func(dst *value.Value, src *Source)
 
-// New returns the generator for a valid spec. samples is keyed by Spec.From.
-func New(spec Spec, samples map[string]*Sample) Generator {
+// Shared is what the generators of one load have in common.
+type Shared struct {
+	// Samples is keyed by [Spec.SampleKey].
+	Samples map[string]*Sample
+
+	// Sequences with one start are one sequence, so that two operations can fill the same table.
+	sequences map[Start]*atomic.Int64
+}
+
+// New returns the generator for a valid spec.
+func New(spec Spec, shared *Shared) Generator {
 	switch {
 	case spec.Int != nil:
-		return integers(spec.Int[0], spec.Int[1])
-	case spec.From != "":
-		return sampled(samples[spec.From], spec.Same)
+		return integers(spec.Int[0], spec.Int[1], spec.Zipf)
+	case spec.Real != nil:
+		return reals(spec.Real[0], spec.Real[1])
+	case spec.Sequence != nil:
+		return shared.sequence(*spec.Sequence)
 	case spec.CountFrom != nil:
-		return countFrom(*spec.CountFrom)
+		return countFrom(spec.CountFrom.First)
+	case spec.From != "":
+		return sampled(shared.Samples[spec.SampleKey()], spec)
+	case spec.Choice != nil:
+		return sampled(constants(spec.Choice...), spec)
+	case spec.Value != nil:
+		return sampled(constants(spec.Value), Spec{Same: true})
+	case spec.Text != nil:
+		return randomBytes(value.Text, spec.Text)
+	case spec.Blob != nil:
+		return randomBytes(value.Blob, spec.Blob)
 	case spec.UUID != "":
-		return uuidV7
+		return uuids(strings.EqualFold(spec.UUID, "v7"), strings.EqualFold(spec.Format, "text"))
+	case spec.Now != "":
+		return now(timeFormats[strings.ToLower(spec.Now)])
+	case spec.Time != nil:
+		return times(spec.Time[0], spec.Time[1], timeFormats[strings.ToLower(cmp.Or(spec.Format, "text"))])
 	default:
-		return unixMilli
+		return func(dst *value.Value, _ *Source) { dst.Type = value.Null }
 	}
 }
 
-func integers(lowest, highest int64) Generator {
-	span := uint64(highest-lowest) + 1
-	return func(dst *value.Value, src *Source) {
-		dst.Type = value.Integer
-		if span == 0 { // the whole of int64
-			dst.Integer = int64(src.pcg.Uint64())
-			return
+func integers(lowest, highest int64, exponent float64) Generator {
+	if exponent != 0 {
+		ranks := newZipf(uint64(highest-lowest), exponent)
+		return func(dst *value.Value, src *Source) {
+			dst.Type, dst.Integer = value.Integer, lowest+int64(ranks.next(src))
 		}
-		dst.Integer = lowest + int64(src.random.Uint64N(span))
+	}
+	return func(dst *value.Value, src *Source) {
+		dst.Type, dst.Integer = value.Integer, src.between(lowest, highest)
+	}
+}
+
+func reals(lowest, highest float64) Generator {
+	return func(dst *value.Value, src *Source) {
+		dst.Type, dst.Real = value.Real, lowest+src.random.Float64()*(highest-lowest)
+	}
+}
+
+func (s *Shared) sequence(start Start) Generator {
+	if s.sequences == nil {
+		s.sequences = map[Start]*atomic.Int64{}
+	}
+	taken := cmp.Or(s.sequences[start], new(atomic.Int64))
+	s.sequences[start] = taken
+	return func(dst *value.Value, _ *Source) {
+		dst.Type, dst.Integer = value.Integer, start.First+taken.Add(1)-1
 	}
 }
 
@@ -116,8 +125,4 @@ func countFrom(first int64) Generator {
 		dst.Type, dst.Integer = value.Integer, first+src.counted
 		src.counted += int64(src.Clients)
 	}
-}
-
-func unixMilli(dst *value.Value, src *Source) {
-	dst.Type, dst.Integer = value.Integer, src.UnixMilli
 }

@@ -64,13 +64,13 @@ func TestSampleKeepsEveryType(t *testing.T) {
 		{Type: value.Blob, Blob: []byte{0, 1}}, {Type: value.Text, Text: "b"}, {Type: value.Blob, Blob: []byte{2}},
 	}
 	samples := map[string]*Sample{"t.c": NewSample(values)}
-	drawn := draw(New(Spec{From: "t.c"}, samples), 1, 1, 1)
+	drawn := draw(New(Spec{From: "t.c"}, &Shared{Samples: samples}), 1, 1, 1)
 	for _, want := range values {
 		if !slices.ContainsFunc(drawn, func(got any) bool { return cmp.Equal(got, want.Any()) }) {
 			t.Errorf("%v was never drawn", want.Any())
 		}
 	}
-	if same := slices.Compact(draw(New(Spec{From: "t.c", Same: true}, samples), 1, 1, 1)); len(same) != 1 {
+	if same := slices.Compact(draw(New(Spec{From: "t.c", Same: true}, &Shared{Samples: samples}), 1, 1, 1)); len(same) != 1 {
 		t.Errorf("same gave %v", same)
 	}
 }

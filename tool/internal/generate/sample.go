@@ -2,6 +2,7 @@ package generate
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/value"
@@ -57,13 +58,50 @@ func (s *Sample) load(dst *value.Value, i int) {
 	case value.Text:
 		dst.Text = s.Texts[entry.Bits:][:entry.Length]
 	case value.Blob:
-		dst.Blob = s.Blobs[entry.Bits:][:entry.Length]
+		if dst.Blob = s.Blobs[entry.Bits:][:entry.Length]; dst.Blob == nil {
+			dst.Blob = []byte{} // drivers bind nil as NULL
+		}
 	}
 }
 
-func sampled(s *Sample, same bool) Generator {
-	if same {
-		return func(dst *value.Value, _ *Source) { s.load(dst, 0) }
+// Slots is how many rows a client can keep for [Spec.SameRow].
+const Slots = 15
+
+func sampled(s *Sample, spec Spec) Generator {
+	size, slot := len(s.Entries), spec.Slot
+	switch {
+	case spec.Same:
+		return func(dst *value.Value, src *Source) {
+			src.rows[slot] = 0
+			s.load(dst, 0)
+		}
+	case spec.SameRow:
+		// The sample is shorter than its anchor's only if it was cut for its bytes.
+		return func(dst *value.Value, src *Source) { s.load(dst, src.rows[slot]%size) }
+	case spec.Zipf != 0:
+		ranks := newZipf(uint64(size-1), spec.Zipf)
+		return func(dst *value.Value, src *Source) {
+			src.rows[slot] = int(ranks.next(src))
+			s.load(dst, src.rows[slot])
+		}
 	}
-	return func(dst *value.Value, src *Source) { s.load(dst, src.IntN(len(s.Entries))) }
+	return func(dst *value.Value, src *Source) {
+		src.rows[slot] = src.IntN(size)
+		s.load(dst, src.rows[slot])
+	}
+}
+
+func allConstant(list ...any) bool {
+	return !slices.ContainsFunc(list, func(v any) bool {
+		number, isReal := v.(float64)
+		return value.Of(v).Type == value.Null || isReal && math.IsNaN(number)
+	})
+}
+
+func constants(list ...any) *Sample {
+	values := make([]value.Value, len(list))
+	for i, v := range list {
+		values[i] = value.Of(v)
+	}
+	return NewSample(values)
 }

@@ -22,6 +22,8 @@ type client struct {
 	quota int64
 	// cutOff says that the context ends with the round, which is then no call's fault.
 	cutOff bool
+	// arrivals is nil in a closed loop. Otherwise it gives the time at which each call is due.
+	arrivals <-chan time.Duration
 	// stopped is when the client's last call returned, since the round's start.
 	stopped time.Duration
 
@@ -50,10 +52,19 @@ var errRoundOver = errors.New("the round is over")
 // run calls until its quota is used or a call returns after the round's end.
 // Each call is timed from the end of the one before, and the first from the
 // round's start, so no wait goes uncounted, not even the wait to be scheduled.
+// At a fixed rate it runs until the arrivals end, and times each call from when it was due.
 func (c *client) run(ctx context.Context, start time.Time, duration time.Duration) {
 	startMilli := start.UnixMilli()
 	var now time.Duration
-	for left := c.quota; now < duration && left > 0; left-- {
+	for left := c.quota; c.arrivals != nil || now < duration && left > 0; left-- {
+		if c.arrivals != nil {
+			due, more := <-c.arrivals
+			if !more {
+				now = max(now, duration)
+				break
+			}
+			now = due
+		}
 		t := c.choose()
 		c.source.UnixMilli = startMilli + now.Milliseconds()
 		t.generate(&c.source)

@@ -1,4 +1,4 @@
-// Package load is the measuring loop: closed-loop clients that call a target,
+// Package load is the measuring loop: clients that call a target,
 // time each call and check each answer.
 //
 // The fastest calls take about a microsecond. So for each call a client reads
@@ -58,7 +58,9 @@ func (j Job) Unchecked() Job {
 
 // Group is a number of clients that each choose among the same operations.
 type Group struct {
-	Clients    int
+	Clients int
+	// Rate, if set, is how many calls fall due each second, for whichever client is free.
+	Rate       float64
 	Operations []Operation
 }
 

@@ -27,6 +27,7 @@ type Load struct {
 }
 
 type group struct {
+	rate       float64
 	operations []*operation
 	clients    []*client
 }
@@ -40,13 +41,13 @@ type operation struct {
 
 // New binds the job's statements to db, once for each client.
 func New(job Job, db target.DB, classify func(error) target.ErrorKind) (*Load, error) {
-	l := &Load{job: job}
+	l, generators := &Load{job: job}, &generate.Shared{Samples: job.Samples}
 	for _, spec := range job.Groups {
-		g := &group{}
+		g := &group{rate: spec.Rate}
 		for _, op := range spec.Operations {
 			shared := &operation{Operation: op, latencies: newLatencies(spec.Clients)}
 			for _, arg := range op.Args {
-				shared.generators = append(shared.generators, generate.New(arg, job.Samples))
+				shared.generators = append(shared.generators, generate.New(arg, generators))
 			}
 			g.operations = append(g.operations, shared)
 		}
@@ -98,6 +99,19 @@ func (l *Load) Round(ctx context.Context, number int, duration time.Duration) ma
 	var start time.Time
 	var ready, finished sync.WaitGroup
 	begin := make(chan struct{})
+	for _, g := range l.groups {
+		if g.rate == 0 {
+			continue
+		}
+		arrivals := make(chan time.Duration)
+		for _, c := range g.clients {
+			c.arrivals = arrivals
+		}
+		finished.Go(func() {
+			<-begin
+			schedule(ctx, arrivals, g.rate, start, duration)
+		})
+	}
 	for i, c := range l.clients {
 		c.source.Clients = len(l.clients)
 		c.source.Seed(l.job.Seed, number, i)

@@ -95,6 +95,8 @@ type Data struct {
 type Group struct {
 	Clients    int
 	Operations []workload.Operation
+	// Rate is the calls a second of the whole group, or zero for a closed loop.
+	Rate float64
 }
 
 // Title names the case in messages.
@@ -215,7 +217,7 @@ func newCase(w *workload.Workload, c workload.Case, targets []target.Config, opt
 		planned.Data.Rows = c.Rows
 	}
 	for _, group := range c.Groups {
-		resolved := Group{Clients: group.Clients}
+		resolved := Group{Clients: group.Clients, Rate: *cmp.Or(group.Rate, new(0.0))}
 		for _, name := range group.Operations {
 			op, _ := w.Operation(name) // the workload is valid
 			if options.Quick {

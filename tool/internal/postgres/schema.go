@@ -63,6 +63,27 @@ var digestible = []uint32{
 
 // Check has the server confirm, without running it, that a statement takes and gives what SQLite's does.
 func (s *Schema) Check(ctx context.Context, statement target.Statement) error {
+	if statement.Kind != target.Transaction {
+		return s.check(ctx, statement, nil)
+	}
+	passedOn := map[int][]int{} // columns, by the number of their step
+	for _, step := range statement.Steps {
+		for _, input := range step.Inputs {
+			if input.FromResult {
+				source := statement.Steps[input.Step].Number
+				passedOn[source] = append(passedOn[source], input.Index)
+			}
+		}
+	}
+	for _, step := range slices.CompactFunc(slices.Clone(statement.Steps), func(a, b target.Step) bool { return a.Number == b.Number }) {
+		if err := s.check(ctx, step.Statement, passedOn[step.Number]); err != nil {
+			return fmt.Errorf("step %d: %w", step.Number, err)
+		}
+	}
+	return nil
+}
+
+func (s *Schema) check(ctx context.Context, statement target.Statement, passedOn []int) error {
 	found, err := s.conn.PgConn().Prepare(ctx, "", statement.SQL, nil)
 	switch {
 	case err != nil:
@@ -73,9 +94,9 @@ func (s *Schema) Check(ctx context.Context, statement target.Statement) error {
 		return fmt.Errorf("it returns %d columns, but SQLite's statement %d", len(found.Fields), statement.Columns)
 	}
 	for i, field := range found.Fields {
-		checked := statement.Digest == rows.AllColumns || statement.Digest == rows.Column(i)
+		checked := statement.Digest == rows.AllColumns || statement.Digest == rows.Column(i) || slices.Contains(passedOn, i)
 		if checked && !slices.Contains(digestible, field.DataTypeOID) {
-			return fmt.Errorf("expect cannot check the column %s; cast it to bigint, double precision, text or bytea", field.Name)
+			return fmt.Errorf("the column %s cannot be checked or passed on; cast it to bigint, double precision, text or bytea", field.Name)
 		}
 	}
 	return nil

@@ -163,5 +163,11 @@ func (c *anyCollector) Keep()                       { c.list = append(c.list, sl
 func (c *anyCollector) Take(column Column) (int64, uint64) {
 	list := c.list
 	c.list = nil
+	if len(list) > 1 {
+		copy(c.row, list[0]) // for First
+	}
 	return int64(len(list)), SumAny(list, column)
 }
+
+// First returns the first row of the latest result, from a collector without a shape.
+func First(c Collector) []any { return c.(*anyCollector).row }

@@ -38,12 +38,15 @@ func (s *Session) checkOnPostgres(ctx context.Context, c preparedCase) (err erro
 	}
 	schema, err := server.NewSchema(ctx, c.Data.Postgres.Schema)
 	if err != nil {
-		return fmt.Errorf("postgres.schema: %w", err)
+		return c.Data.Place.Key("postgres").Key("schema").Wrap(fmt.Errorf("postgres.schema: %w", err))
 	}
 	defer func() { err = errors.Join(err, schema.Drop(ctx)) }()
-	for op := range c.postgresJob().Operations() {
-		if err := schema.Check(ctx, op.Statement); err != nil {
-			return fmt.Errorf("operation %q on PostgreSQL: %w; postgres.sql gives it SQL of its own", op.Name, err)
+	for g, group := range c.postgresJob().Groups {
+		for i, op := range group.Operations {
+			if err := schema.Check(ctx, op.Statement); err != nil {
+				place := c.Groups[g].Operations[i].Place.Key("postgres").Key("sql")
+				return place.Wrap(fmt.Errorf("on PostgreSQL: %w; postgres.sql gives it SQL of its own", err))
+			}
 		}
 	}
 	if c.Check != "" {
@@ -64,6 +67,10 @@ func (c preparedCase) postgresJob() load.Job {
 			statement := &job.Groups[g].Operations[i].Statement
 			statement.SQL = cmp.Or(op.Postgres.SQL, postgres.Renumber(statement.SQL))
 			statement.AfterCopy, statement.Model = op.Postgres.AfterCopy, op.Postgres.Model
+			statement.Steps = slices.Clone(statement.Steps)
+			for k, step := range statement.Steps {
+				statement.Steps[k].SQL = cmp.Or(op.Steps[step.Number-1].Postgres.SQL, postgres.Renumber(step.SQL))
+			}
 		}
 	}
 	return job

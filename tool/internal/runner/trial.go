@@ -180,10 +180,12 @@ func (t *trial) record(op load.Operation, outcome load.Outcome, round int) error
 	if round != warmUp {
 		t.result.Samples[op.Name] = append(t.result.Samples[op.Name], outcome.Sample)
 	}
-	audit := t.written[op.Statement.Table]
-	audit.Acknowledged += outcome.Acknowledged
-	audit.InDoubt += outcome.InDoubt
-	t.written[op.Statement.Table] = audit
+	for table, each := range op.Statement.Inserted() {
+		audit := t.written[table]
+		audit.Acknowledged += each * outcome.Acknowledged
+		audit.InDoubt += each * outcome.InDoubt
+		t.written[table] = audit
+	}
 
 	for _, kind := range []target.ErrorKind{target.WrongAnswer, target.DiskFull} {
 		if failure, ok := outcome.Sample.Errors[kind]; ok {

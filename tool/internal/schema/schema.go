@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -120,3 +121,8 @@ func find[T any](list []*T, matches func(*T) bool) *T {
 	}
 	return nil
 }
+
+var timeName = regexp.MustCompile(`(?i:(^|_)(at|on|ts|date|time|datetime|timestamp|created|updated|modified|expires)$|^date_)|[a-z](At|On|Date|Time|Timestamp)$`)
+
+// NamesTime reports whether the column's name or type speaks of time.
+func (c *Column) NamesTime() bool { return c.TypeHas("DATE", "TIME") || timeName.MatchString(c.Name) }

@@ -42,6 +42,9 @@ func KindOf(err error, driver Driver) ErrorKind {
 	if errors.Is(err, errors.ErrUnsupported) {
 		return Unsupported
 	}
+	if errors.Is(err, errWrongAnswer) {
+		return WrongAnswer
+	}
 	if errors.Is(err, errPartly) {
 		return CommitUnknown
 	}

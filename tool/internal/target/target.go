@@ -54,6 +54,9 @@ const (
 	Bulk   Kind = "bulk"   // a Batch of row structs written to Table, by a bulk API if there is one
 	Repeat Kind = "repeat" // a Batch in which each repetition is sent as a lone Exec would be
 	Arrays Kind = "arrays" // one Exec, with an array of all repetitions' values for each parameter
+
+	// Transaction runs the Steps in one transaction. Its SQL is only for display.
+	Transaction Kind = "transaction"
 )
 
 // Statement is an operation's SQL, with what SQLite says about it.
@@ -77,4 +80,5 @@ type Statement struct {
 	AfterCopy string
 	// Model names what the statement does, for an ORM that writes its own SQL.
 	Model string
+	Steps []Step
 }

@@ -45,6 +45,31 @@ func (v *Value) Any() any {
 	}
 }
 
+// Of converts what a driver or a workload file gives. Other types become NULL.
+func Of(v any) Value {
+	switch v := v.(type) {
+	case int64:
+		return Value{Type: Integer, Integer: v}
+	case int32:
+		return Of(int64(v))
+	case int16:
+		return Of(int64(v))
+	case bool:
+		if v {
+			return Of(int64(1))
+		}
+		return Of(int64(0))
+	case float64:
+		return Value{Type: Real, Real: v}
+	case string:
+		return Value{Type: Text, Text: v}
+	case []byte:
+		return Value{Type: Blob, Blob: v}
+	default:
+		return Value{}
+	}
+}
+
 // Box fills dst from the first len(dst) values and returns it. Targets call it,
 // not the engine, so that only APIs which take ...any pay for the boxing.
 func Box(dst []any, values []Value) []any {

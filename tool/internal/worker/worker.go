@@ -96,6 +96,9 @@ func (s *server) open(ctx context.Context, request *protocol.Open) (reply protoc
 	if s.db, err = s.driver.Open(ctx, request.Path, request.Target); err != nil {
 		return reply, err
 	}
+	if !request.Target.PostgreSQL {
+		s.db = target.WithPlainParameters(s.db)
+	}
 	if request.Target.Autocommit {
 		s.db = autocommit{s.db}
 	}

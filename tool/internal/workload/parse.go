@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -48,30 +49,84 @@ func Parse(r io.Reader, path string) (*Workload, error) {
 	if len(text) > maxFileBytes {
 		return nil, fmt.Errorf("%s: a workload file may have at most %d MiB", path, maxFileBytes>>20)
 	}
+	text = withSlashes(text)
+	outline, err := newOutline(path, text)
+	if err != nil {
+		return nil, err
+	}
 	var w Workload
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&w); err != nil {
-		return nil, locate(err, path)
+		return nil, explainSyntax(err, path)
 	}
-	if w.Clients != nil && len(w.Cases) > 0 {
-		return nil, fmt.Errorf("%s: a file with cases sets clients in each case's groups, not at the top", path)
+	w.place(Place{outline: outline})
+	if (w.Clients != nil || w.Rate != nil) && len(w.Cases) > 0 {
+		return nil, w.Place.Blame(errors.New("a file with cases sets clients and rate in each case's groups, not at the top"))
 	}
 	w.fillDefaults(path)
 	if err := w.validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, w.Place.Blame(err)
 	}
 	return &w, nil
 }
 
-func locate(err error, path string) error {
-	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := strict.Errors[0].Position()
-		return fmt.Errorf("%s:%d: unknown key %q", path, line, strings.Join(strict.Errors[0].Key(), "."))
+var (
+	quotedPath    = regexp.MustCompile(`(?im)^[ \t]*database[ \t]*=[ \t]*"[^"\n]*"`)
+	pathBackslash = regexp.MustCompile(`\\u[[:xdigit:]]{4}|\\\\?`)
+)
+
+// withSlashes lets database = "data\new.db" mean the Windows path that it looks
+// like, where TOML would see a line break, or refuse an unknown escape.
+func withSlashes(text []byte) []byte {
+	return quotedPath.ReplaceAllFunc(text, func(line []byte) []byte {
+		if bytes.Contains(line, []byte(`\\`)) { // its writer knows about escapes
+			return line
+		}
+		return pathBackslash.ReplaceAllFunc(line, func(match []byte) []byte {
+			if len(match) > 2 { // a character by its code
+				return match
+			}
+			return []byte("/")
+		})
+	})
+}
+
+func explainSyntax(err error, path string) error {
+	malformed, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
-		return fmt.Errorf("%s:%d: %w", path, line, err)
+	line, _ := malformed.Position()
+	message, fix := strings.TrimPrefix(malformed.Error(), "toml: "), `write key = value, with text in straight quotes, as in duration = "5s"`
+	switch {
+	case strings.Contains(message, "UTF-8"):
+		fix = "save the file as UTF-8"
+	case strings.Contains(message, "escape"):
+		fix = "put text that has a backslash in 'single quotes'"
+	case strings.Contains(message, "string"):
+		fix = `close the quotes, or use """three""" for text of several lines`
+	case strings.Contains(message, "array") || strings.Contains(message, "inline table"):
+		fix = "look for a missing comma or bracket"
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return &Mistake{path, line, fmt.Errorf("this is not valid TOML: %s; %s", message, fix)}
+}
+
+// place tells each part of w where it is.
+func (w *Workload) place(top Place) {
+	w.Place = top
+	for name, source := range w.Data {
+		source.Place = top.Key("data").Key(name)
+		w.Data[name] = source
+	}
+	for i := range w.Cases {
+		w.Cases[i].Place = top.Key("case").Index(i).Named("case %s", label(w.Cases[i].Name, i))
+	}
+	for i := range w.Operations {
+		op := &w.Operations[i]
+		op.Place = top.Key("operation").Index(i).Named("operation %s", label(op.Name, i))
+		for k := range op.Steps {
+			op.Steps[k].Place = op.Place.Key("step").Index(k).Named("step %d", k+1)
+		}
+	}
 }
 
 func (w *Workload) fillDefaults(path string) {
@@ -80,15 +135,18 @@ func (w *Workload) fillDefaults(path string) {
 	for name, source := range w.Data {
 		w.Data[name] = source.relativeTo(filepath.Dir(path))
 	}
-	everyone := Group{Clients: *cmp.Or(w.Clients, new(1))}
+	everyone := Group{Clients: *cmp.Or(w.Clients, new(1)), Rate: w.Rate}
 	for i := range w.Operations {
 		op := &w.Operations[i]
 		op.Weight = cmp.Or(op.Weight, new(1))
 		op.Row, op.Form = strings.ToLower(op.Row), strings.ToLower(op.Form)
+		for k := range op.Steps {
+			op.Steps[k].Repeat = cmp.Or(op.Steps[k].Repeat, new(1))
+		}
 		everyone.Operations = append(everyone.Operations, op.Name)
 	}
 	if len(w.Cases) == 0 {
-		w.Cases = []Case{{Name: w.Name, Groups: []Group{everyone}}}
+		w.Cases = []Case{{Name: w.Name, Groups: []Group{everyone}, Place: w.Place}}
 	}
 	for i := range w.Cases {
 		c := &w.Cases[i]
@@ -99,6 +157,7 @@ func (w *Workload) fillDefaults(path string) {
 }
 
 func (s Source) relativeTo(dir string) Source {
+	s.Database = filepath.FromSlash(strings.ReplaceAll(s.Database, `\`, "/"))
 	if s.Database != "" && !filepath.IsAbs(s.Database) {
 		s.Database = filepath.Join(dir, s.Database)
 	}

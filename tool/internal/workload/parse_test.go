@@ -41,7 +41,7 @@ func TestMistakes(t *testing.T) {
 		setup + "clients = 0" + operation:         "clients must be from 1 to 10000, not 0",
 		setup + "clients = 99999999" + operation:  "clients must be from 1 to 10000",
 		setup + "duration = 5" + operation:        `"5" is not a duration`,
-		setup + "duration = '5 secs'" + operation: `"5 secs" is not a duration`,
+		setup + "duration = '5 days'" + operation: `"5 days" is not a duration`,
 		setup + "duration = '-1s'" + operation:    "a duration must be from 10ms to 1h",
 		setup + "durability = 'off'" + operation:  `write "normal" or "full"`,
 		setup + operation + operation:             `operation "one": the name appears twice`,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/rows"
+	"github.com/litepace/litepace/tool/internal/suggest"
 	"github.com/litepace/litepace/tool/internal/target"
 )
 
@@ -28,7 +29,9 @@ const (
 	maxCalls       = 1_000_000_000
 	maxWeight      = 1_000_000
 	maxBatch       = 100_000
+	maxRate        = 10_000_000
 	maxBatchValues = 10_000_000 // over all clients, since each holds a batch in memory
+	maxArgBytes    = 1 << 30    // likewise
 )
 
 func (w *Workload) validate() error {
@@ -36,37 +39,28 @@ func (w *Workload) validate() error {
 		return err
 	}
 	names := nameSet{}
-	for i, op := range w.Operations {
-		if err := cmp.Or(names.add(op.Name), op.validate(), op.validateForm()); err != nil {
-			return fmt.Errorf("operation %s: %w", label(op.Name, i), err)
+	for _, op := range w.Operations {
+		if err := cmp.Or(names.add(op.Name), op.validate(), op.validateStatements(), op.validateForm()); err != nil {
+			return op.Place.Blame(err)
 		}
 	}
 	names = nameSet{}
-	for i, c := range w.Cases {
+	for _, c := range w.Cases {
 		if err := cmp.Or(names.add(c.Name), w.validateCase(c), c.validateCheck(), w.validateLineup(c.Lineup)); err != nil {
-			return fmt.Errorf("case %s: %w", label(c.Name, i), err)
+			return c.Place.Blame(err, w.Place)
 		}
 	}
 	return nil
 }
 
 func (op Operation) validate() error {
-	for i, arg := range op.Args {
-		if err := arg.Validate(); err != nil {
-			return fmt.Errorf("argument %d: %w", i+1, err)
-		}
-	}
 	_, knownRow := rows.Shapes[op.Row]
 	switch {
-	case strings.TrimSpace(op.SQL) == "":
-		return errors.New("sql is missing")
 	case op.Row != "" && !knownRow:
 		return fmt.Errorf("unknown row %q; choose from %s, or leave it out",
 			op.Row, strings.Join(slices.Sorted(maps.Keys(rows.Shapes)), ", "))
 	case op.Batch > 0 && len(op.Args) == 0:
 		return errors.New("batch needs args")
-	case op.Expect.Rows != nil && *op.Expect.Rows < 0:
-		return errors.New("expect.rows is negative")
 	case op.Expect.Key != "" && len(op.Args) == 0:
 		return errors.New("expect.key is compared with the first argument, but there are no args")
 	case op.Expect.Checksum && len(op.Args) > 0:
@@ -101,7 +95,8 @@ func (w *Workload) validateCase(c Case) error {
 
 // CheckSizes checks the groups and the limits of a case, which the command line can change.
 func (w *Workload) CheckSizes(c Case) error {
-	clients, batchValues, used := 0, 0, nameSet{}
+	var batchValues, argBytes int64
+	clients, used := 0, nameSet{}
 	for _, group := range c.Groups {
 		if err := within("clients", group.Clients, 1, maxClients); err != nil {
 			return err
@@ -109,16 +104,24 @@ func (w *Workload) CheckSizes(c Case) error {
 		if len(group.Operations) == 0 {
 			return errors.New("a group has no operations")
 		}
+		if group.Rate != nil && !(*group.Rate > 0 && *group.Rate <= maxRate) {
+			return fmt.Errorf("rate is the calls a second, above 0 and up to %d, not %v", maxRate, *group.Rate)
+		}
+		if group.Rate != nil && (c.Calls != 0 || *c.CutOff) {
+			return errors.New("rate does not go with calls or cut_off")
+		}
 		clients += group.Clients
 		for _, name := range group.Operations {
 			op, ok := w.Operation(name)
 			if !ok {
-				return fmt.Errorf("there is no operation %q", name)
+				return fmt.Errorf("there is no operation %q%s", name, suggest.Fix(name, w.operationNames()))
 			}
 			if err := used.add(name); err != nil {
 				return fmt.Errorf("operation %q: %w", name, err)
 			}
-			batchValues += group.Clients * op.Batch * len(op.Args)
+			values, bytes := op.footprint()
+			batchValues += int64(group.Clients) * min(values, maxBatchValues+1)
+			argBytes += int64(group.Clients) * min(bytes, maxArgBytes+1)
 		}
 	}
 	if c.Calls != 0 {
@@ -129,10 +132,18 @@ func (w *Workload) CheckSizes(c Case) error {
 	return cmp.Or(
 		within("clients", clients, 1, maxClients),
 		within("clients × batch × args", batchValues, 0, maxBatchValues),
+		within("the bytes of text and blob in one call of all clients", argBytes, 0, maxArgBytes),
 		within("rounds", c.Rounds, 1, MaxRounds),
 		within("rows", c.Rows, 0, maxRows),
 		within("quick_rows", c.QuickRows, 0, maxRows),
 	)
+}
+
+func (w *Workload) operationNames() (names []string) {
+	for _, op := range w.Operations {
+		names = append(names, op.Name)
+	}
+	return names
 }
 
 func within[N int | int64](what string, n, lowest, highest N) error {

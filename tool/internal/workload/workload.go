@@ -3,10 +3,8 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/litepace/litepace/tool/internal/generate"
 	"github.com/litepace/litepace/tool/internal/target"
@@ -15,9 +13,10 @@ import (
 // Workload is a workload file. In one that [Parse] returns, every default is
 // filled in and there is at least one case.
 type Workload struct {
-	Name        string `toml:"name"`
-	Description string `toml:"description"`
-	Clients     *int   `toml:"clients"`
+	Name        string   `toml:"name"`
+	Description string   `toml:"description"`
+	Clients     *int     `toml:"clients"`
+	Rate        *float64 `toml:"rate"`
 	Source
 	Settings
 	Lineup
@@ -33,6 +32,9 @@ type Source struct {
 	Database string         `toml:"database"`
 	Setup    string         `toml:"setup"`
 	Postgres PostgresSource `toml:"postgres"`
+
+	// Place is the table that has these keys.
+	Place Place `toml:"-"`
 }
 
 // Settings may be given for the whole file, and again for one case.
@@ -65,6 +67,9 @@ type Operation struct {
 	Form       string            `toml:"form"`
 	Postgres   PostgresOperation `toml:"postgres"`
 	Expect     Expect            `toml:"expect"`
+	Steps      []Step            `toml:"step"`
+
+	Place Place `toml:"-"`
 }
 
 // Expect says what a right answer looks like.
@@ -82,6 +87,8 @@ type Case struct {
 	Settings
 	Lineup
 	Groups []Group `toml:"groups"`
+
+	Place Place `toml:"-"`
 }
 
 // Group is a number of clients that each choose among the same operations.
@@ -89,6 +96,8 @@ type Group struct {
 	// Clients is zero in a group whose size is swept.
 	Clients    int      `toml:"clients"`
 	Operations []string `toml:"operations"`
+	// Rate is the calls a second of the whole group, or nil for a closed loop.
+	Rate *float64 `toml:"rate"`
 }
 
 // WithClients returns c with n clients in each group whose size is swept or, without one, in the first.
@@ -119,25 +128,4 @@ func (w *Workload) SourceOf(c Case) Source {
 		return w.Source
 	}
 	return w.Data[c.Data]
-}
-
-// Duration is the length of a round, a warm-up or a budget. It is a struct so that TOML
-// cannot decode a bare number into it as nanoseconds.
-type Duration struct{ time.Duration }
-
-// UnmarshalText reads a Go duration, ignoring spaces and letter case.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	d.Duration, err = parseDuration(text, MinDuration, MaxDuration)
-	return err
-}
-
-func parseDuration(text []byte, shortest, longest time.Duration) (time.Duration, error) {
-	parsed, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(string(text), " ", "")))
-	if err != nil {
-		return 0, fmt.Errorf(`%q is not a duration; write a number and a unit, such as "500ms", "5s" or "1m30s"`, text)
-	}
-	if parsed < shortest || parsed > longest {
-		return 0, fmt.Errorf("a duration must be from %v to %v, not %v", shortest, longest, parsed)
-	}
-	return parsed, nil
 }

@@ -17,13 +17,21 @@ type caller struct {
 	fields   []any
 }
 
+func (d *db) newCaller(statement target.Statement) *caller {
+	c := &caller{Statement: statement, prepared: d.config.Prepared, result: rows.NewCollector(statement.Row, statement.Columns)}
+	c.fields = c.result.Fields()
+	return c
+}
+
 func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
+	if statement.Kind == target.Transaction {
+		return d.bindTransaction(client, statement)
+	}
 	p, err := d.poolFor(client, statement)
 	if err != nil {
 		return nil, err
 	}
-	c := &caller{Statement: statement, prepared: d.config.Prepared, result: rows.NewCollector(statement.Row, statement.Columns)}
-	c.fields = c.result.Fields()
+	c := d.newCaller(statement)
 
 	var run func(*conn, []value.Value) (target.Answer, error)
 	if statement.Kind == target.Repeat && c.prepared {

@@ -52,13 +52,21 @@ type caller struct {
 	fields []any
 }
 
+func newCaller(statement target.Statement) *caller {
+	c := &caller{Statement: statement, boxed: make([]any, statement.Params), result: rows.NewCollector(statement.Row, statement.Columns)}
+	c.fields = c.result.Fields()
+	return c
+}
+
 func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
+	if statement.Kind == target.Transaction {
+		return d.bindTransaction(client, statement)
+	}
 	handle, err := d.handleFor(client, statement)
 	if err != nil {
 		return nil, err
 	}
-	c := &caller{Statement: statement, boxed: make([]any, statement.Params), result: rows.NewCollector(statement.Row, statement.Columns)}
-	c.fields = c.result.Fields()
+	c := newCaller(statement)
 
 	var run func(*gorm.DB, []value.Value) (target.Answer, error)
 	switch statement.Kind {

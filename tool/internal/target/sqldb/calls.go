@@ -15,37 +15,56 @@ import (
 type caller struct {
 	target.Statement
 	pool   *sql.DB
+	on     querier   // the pool, or the transaction that the statement is a step of
 	stmt   *sql.Stmt // nil unless the target is prepared
 	boxed  []any
 	result rows.Collector
 	fields []any
 }
 
+type querier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
 // Bind implements [target.DB].
-func (d *DB) Bind(client int, statement target.Statement) (_ target.Call, err error) {
-	pool, err := d.PoolFor(client, statement)
+func (d *DB) Bind(client int, statement target.Statement) (target.Call, error) {
+	if statement.Kind == target.Transaction {
+		return NewTransaction(statement, d.TxOptions(statement), func(step target.Statement) (*sql.DB, *sql.Stmt, error) {
+			return d.poolAndStmt(client, step)
+		})
+	}
+	pool, stmt, err := d.poolAndStmt(client, statement)
 	if err != nil {
 		return nil, err
-	}
-	var stmt *sql.Stmt
-	if d.config.Prepared {
-		if stmt, err = d.prepare(pool, statement.SQL); err != nil {
-			return nil, err
-		}
 	}
 	return NewCall(pool, stmt, statement)
 }
 
-// NewCall returns one client's call of a statement on any pool, through stmt unless that is nil.
-func NewCall(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) (target.Call, error) {
+func (d *DB) poolAndStmt(client int, statement target.Statement) (pool *sql.DB, stmt *sql.Stmt, err error) {
+	if pool, err = d.PoolFor(client, statement); err == nil && d.config.Prepared {
+		stmt, err = d.prepare(pool, statement.SQL)
+	}
+	return pool, stmt, err
+}
+
+func newCaller(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) *caller {
 	c := &caller{
 		Statement: statement,
 		pool:      pool,
+		on:        pool,
 		stmt:      stmt,
 		boxed:     make([]any, statement.Params),
 		result:    rows.NewCollector(statement.Row, statement.Columns),
 	}
 	c.fields = c.result.Fields()
+	return c
+}
+
+// NewCall returns one client's call of a statement on any pool, through stmt unless that is nil.
+func NewCall(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) (target.Call, error) {
+	c := newCaller(pool, stmt, statement)
 	switch statement.Kind {
 	case target.Lookup:
 		return c.lookup, nil
@@ -65,7 +84,7 @@ func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer,
 	if c.stmt != nil {
 		row = c.stmt.QueryRowContext(ctx, c.box(args)...)
 	} else {
-		row = c.pool.QueryRowContext(ctx, c.SQL, c.box(args)...)
+		row = c.on.QueryRowContext(ctx, c.SQL, c.box(args)...)
 	}
 	err := row.Scan(c.fields...)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -87,7 +106,7 @@ func (c *caller) collect(ctx context.Context, args []value.Value) (err error) {
 	if c.stmt != nil {
 		cursor, err = c.stmt.QueryContext(ctx, c.box(args)...)
 	} else {
-		cursor, err = c.pool.QueryContext(ctx, c.SQL, c.box(args)...)
+		cursor, err = c.on.QueryContext(ctx, c.SQL, c.box(args)...)
 	}
 	if err != nil {
 		return err
@@ -106,7 +125,7 @@ func (c *caller) exec(ctx context.Context, args []value.Value) (answer target.An
 	if c.stmt != nil {
 		answer.Rows, err = rowsAffected(c.stmt.ExecContext(ctx, c.box(args)...))
 	} else {
-		answer.Rows, err = rowsAffected(c.pool.ExecContext(ctx, c.SQL, c.box(args)...))
+		answer.Rows, err = rowsAffected(c.on.ExecContext(ctx, c.SQL, c.box(args)...))
 	}
 	return answer, err
 }

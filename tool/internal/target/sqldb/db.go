@@ -2,6 +2,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -65,11 +66,13 @@ func Open(ctx context.Context, path string, config target.Config, source Source)
 	if config.Dedicated {
 		return d, nil
 	}
-	d.read = d.openPool(config.Pool)
-	d.write = d.read
 	if config.WritePool > 0 && config.Mode.Writable() {
 		d.write = d.openPool(config.WritePool)
+		params.Set("_txlock", "deferred") // or transactions that only read would queue for the write lock
+		d.connector.dsn = config.URI(path, params)
 	}
+	d.read = d.openPool(config.Pool)
+	d.write = cmp.Or(d.write, d.read)
 	return d, nil
 }
 

@@ -85,13 +85,21 @@ func (db *DB) Bind(_ int, statement target.Statement) (_ target.Call, err error)
 			return db.execArrays(ctx, statement, args)
 		}, nil
 	}
-	var stmt *sql.Stmt
-	if db.Config.Prepared {
-		if stmt, err = db.prepare(statement.SQL); err != nil {
-			return nil, err
-		}
+	if statement.Kind == target.Transaction {
+		return sqldb.NewTransaction(statement, nil, db.poolAndStmt)
 	}
-	return sqldb.NewCall(db.SQL, stmt, statement)
+	pool, stmt, err := db.poolAndStmt(statement)
+	if err != nil {
+		return nil, err
+	}
+	return sqldb.NewCall(pool, stmt, statement)
+}
+
+func (db *DB) poolAndStmt(statement target.Statement) (_ *sql.DB, stmt *sql.Stmt, err error) {
+	if db.Config.Prepared {
+		stmt, err = db.prepare(statement.SQL)
+	}
+	return db.SQL, stmt, err
 }
 
 func (db *DB) prepare(query string) (_ *sql.Stmt, err error) {

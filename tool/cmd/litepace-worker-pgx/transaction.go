@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/litepace/litepace/tool/internal/rows"
+	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/value"
+)
+
+func (db *database) transaction(statement target.Statement) target.Call {
+	script := target.NewScript(statement)
+	var steps []*caller
+	for _, step := range statement.Steps {
+		steps = append(steps, db.newCaller(step.Statement))
+	}
+	return func(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+		err = pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {
+			answer, err = script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+				c := steps[i]
+				c.on = tx
+				run := c.query
+				switch c.Kind {
+				case target.Lookup:
+					run = c.lookup
+				case target.Exec:
+					run = c.exec
+				default:
+				}
+				answer, err := run(ctx, args)
+				return answer.Rows, rows.First(c.result), err
+			})
+			return err
+		})
+		return answer, err
+	}
+}

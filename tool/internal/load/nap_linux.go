@@ -1,0 +1,11 @@
+package load
+
+import (
+	"syscall"
+	"time"
+)
+
+// nap may end early.
+func nap(d time.Duration) {
+	_ = syscall.Nanosleep(new(syscall.NsecToTimespec(int64(d))), nil)
+}
