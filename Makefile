@@ -7,7 +7,9 @@ PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-.PHONY: build bench test lint chromium sqlite3
+SERVERS := seaweedfs=4.18 caddy=2.11.2
+
+.PHONY: build bench test drill lint servers chromium sqlite3
 
 build:
 	CGO_ENABLED=0 go -C tool build -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
@@ -23,10 +25,21 @@ bench: build
 
 # The command's tests build and run real executables, which the race detector
 # would not see into, and which the test cache does not know they depend on.
-test: chromium sqlite3
+test: chromium sqlite3 servers
 	go test -race ./...
 	go -C tool test -race ./experiments/... ./integration/... ./internal/...
-	go -C tool test -count=1 ./cmd/...
+	go -C tool test -count=1 ./cmd/... ./drill
+
+drill: servers sqlite3
+	cd tool/drill && go test -timeout=1h -run='^TestDrill' -full
+
+# The drills need a real S3 server and a real proxy.
+servers:
+	@[ "$$(cat .tools/servers/installed 2>/dev/null)" = "$(SERVERS)" ] || { \
+		command -v micromamba >/dev/null || { echo "The tests need micromamba on the PATH, to install $(SERVERS)."; exit 1; }; \
+		rm -rf .tools/servers && \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/servers" --override-channels --channel conda-forge $(SERVERS) && \
+		echo "$(SERVERS)" > .tools/servers/installed; }
 
 # The HTML report is tested in a real browser, and database files against the real shell.
 # Only root on Debian gets them installed.

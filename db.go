@@ -16,6 +16,7 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/readers"
 	"github.com/litepace/litepace/internal/sqldriver"
+	"github.com/litepace/litepace/internal/supervisor"
 	"github.com/litepace/litepace/internal/writer"
 )
 
@@ -25,6 +26,7 @@ type DB struct {
 	readers      *readers.Pool
 	writer       *writer.Writer           // nil if the database is read-only
 	checkpointer *checkpoint.Checkpointer // nil without a WAL of our own
+	syncer       *supervisor.Syncer       // nil too
 	optimizer    optimizer
 	std          *sql.DB
 
@@ -98,6 +100,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 	if err := db.file.CheckFile(options.AllowNetworkFS); err != nil {
 		return err
 	}
+	db.file.Supervised = options.Mode == ReadWrite && supervisor.Present(db.file.Path)
 	if options.Mode == Memory {
 		if err := db.file.Load(ctx, source); err != nil {
 			return err
@@ -114,7 +117,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 	var gate writer.Gate = writer.OpenGate{}
 	if options.Mode == ReadWrite {
 		db.checkpointer = checkpoint.Start(db.file, db.writer.WALPath(), db.readers, db.log)
-		gate = db.checkpointer
+		gate, db.syncer = db.checkpointer, supervisor.NewSyncer(db.file.Path)
 	}
 	db.writer.Start(gate, db.readers.Queued)
 	db.optimizer.start(db)
@@ -137,6 +140,7 @@ func (db *DB) Close() error {
 		writerErr := db.writer.Close(func() {
 			if db.checkpointer != nil {
 				db.checkpointer.Stop()
+				db.syncer.Close()
 			}
 			readersErr = db.readers.Close()
 		})

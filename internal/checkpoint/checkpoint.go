@@ -5,6 +5,8 @@
 // copied and nobody reads it, so for the last part it takes the token that the writer
 // holds during each transaction. A writer that outruns the copying waits for the round,
 // unless a long read makes waiting useless.
+//
+// Under `litepace run` the rounds are the same, but the supervisor does the copying.
 package checkpoint
 
 import (
@@ -16,13 +18,14 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/supervisor"
 )
 
 const (
-	startBytes = 16 << 20 // a round begins
-	stallBytes = 40 << 20 // the writer waits for the round
-	keepBytes  = 48 << 20 // a larger file is truncated at once, a smaller one when writes stop
-	smallBytes = 1 << 20  // little enough to copy while the writer waits
+	startBytes = 16 << 20                // a round begins
+	stallBytes = 40 << 20                // the writer waits for the round
+	keepBytes  = supervisor.KeepWALBytes // a larger file is truncated at once, a smaller one when writes stop
+	smallBytes = 1 << 20                 // little enough to copy while the writer waits
 	maxPasses  = 4
 
 	holdTimeout = 100 * time.Millisecond // for readers to leave the WAL
@@ -62,6 +65,10 @@ type Checkpointer struct {
 	conn      *conn.Conn
 	blockedAt int64 // how far the WAL was copied when a read blocked it
 	nextWarn  time.Duration
+
+	supervisor           supervisor.Line
+	supervised           bool
+	askedAt, restartedAt time.Duration // when it was last asked for a checkpoint, and for a restart
 }
 
 // Start returns a running Checkpointer.
@@ -71,6 +78,8 @@ func Start(db *conn.Database, walPath string, readers Readers, log *slog.Logger)
 		db: db, walPath: walPath, readers: readers, log: log, cancel: cancel,
 		token: make(chan struct{}, 1), working: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{}),
 	}
+	c.supervisor.Database = db.Path
+	c.supervised = db.Supervised && c.supervisor.Connect() == nil
 	c.startAt.Store(startBytes)
 	go c.run(ctx)
 	return c
@@ -176,6 +185,7 @@ func (c *Checkpointer) Stop() {
 
 func (c *Checkpointer) run(ctx context.Context) {
 	defer close(c.done)
+	defer c.supervisor.Close()
 	defer func() { _ = c.conn.Close() }() // the writer closes last, and makes the last checkpoint
 	var again <-chan time.Time            // nil once the file is small, so that an idle database never wakes
 	var usedBefore int64
@@ -195,7 +205,7 @@ func (c *Checkpointer) run(ctx context.Context) {
 		switch usedBefore, again = c.used.Load(), nil; {
 		case c.blocked.Load():
 			again = time.After(retryDelay)
-		case c.fileBytes() >= startBytes:
+		case c.fileBytes() >= startBytes && !c.supervised: // truncating would cost Litestream a snapshot
 			again = time.After(quietDelay)
 		}
 	}

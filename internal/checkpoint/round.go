@@ -34,6 +34,9 @@ func (c *Checkpointer) round(ctx context.Context, quiet bool) {
 }
 
 func (c *Checkpointer) restart(ctx context.Context, quiet bool) (restarted bool, err error) {
+	if c.supervised = c.supervisor.Connect() == nil; c.supervised {
+		return c.delegate(ctx)
+	}
 	if c.conn == nil {
 		if c.conn, err = c.db.Open(ctx, conn.Checkpointer, new(conn.Activity)); err != nil {
 			return false, err

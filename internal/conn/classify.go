@@ -89,6 +89,8 @@ func (t *traits) noteFunction(name string, standsAlone bool) {
 func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3.AuthorizerReturnCode {
 	t.pragma = true
 	switch {
+	case name == "wal_checkpoint" && c.db.Supervised:
+		return sqlite3.AUTH_IGNORE // it would wait out the busy timeout for Litestream's read lock
 	case name == "wal_checkpoint":
 		t.writes, t.alone = true, true
 	case name == "optimize" || name == "incremental_vacuum":

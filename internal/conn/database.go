@@ -37,6 +37,7 @@ type Database struct {
 	Path        string // absolute, unless Access is InMemory
 	Access      Access
 	FullSync    bool
+	Supervised  bool // by `litepace run`, so only Litestream may checkpoint
 	BusyTimeout time.Duration
 	CacheBytes  int64
 	MemoryBytes int64

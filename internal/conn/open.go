@@ -93,7 +93,20 @@ func (c *Conn) applySettings() error {
 	if c.pageSize, err = strconv.Atoi(size); err != nil {
 		return err
 	}
+	if err := c.leaveCheckpointsToSupervisor(); err != nil {
+		return err
+	}
 	return c.setUpRole()
+}
+
+// leaveCheckpointsToSupervisor also keeps the WAL if the supervisor dies first. Its
+// successor needs that to tell this file from an old copy.
+func (c *Conn) leaveCheckpointsToSupervisor() error {
+	if !c.db.Supervised {
+		return nil
+	}
+	_, err := c.raw.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	return c.translate("", errors.Join(err, c.raw.WALAutoCheckpoint(0)))
 }
 
 func (c *Conn) setUpRole() error {

@@ -237,7 +237,7 @@ func (w *Writer) Stats() Stats {
 // acquire reports whether r became the holder. If not, r has its result:
 // a leader has run it, or it was refused.
 func (w *Writer) acquire(r *request) bool {
-	if running, _ := r.ctx.Value(w).(*atomic.Bool); running != nil && running.Load() {
+	if w.Nested(r.ctx) {
 		r.err = dberr.ErrNested
 		return false
 	}
@@ -298,4 +298,10 @@ func (w *Writer) pass() {
 	if next != nil {
 		next.wake <- yourTurn
 	}
+}
+
+// Nested reports whether ctx is that of a write callback that is still running.
+func (w *Writer) Nested(ctx context.Context) bool {
+	running, _ := ctx.Value(w).(*atomic.Bool)
+	return running != nil && running.Load()
 }

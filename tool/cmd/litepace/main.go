@@ -18,6 +18,8 @@ type commands struct {
 	Report  reportCommand  `cmd:"" help:"Show the results of a run as text, HTML, Markdown, CSV, benchfmt or SVG."`
 	Compare compareCommand `cmd:"" help:"Show the significant changes between two runs."`
 	Doctor  doctorCommand  `cmd:"" help:"Find what is wrong with a database, and the SQL that mends it."`
+
+	Replication replicationCommands `embed:""`
 }
 
 const (
@@ -31,6 +33,11 @@ type statusError struct {
 	status int
 }
 
+// quietExit ends the command with a status for which there is nothing more to say.
+type quietExit int
+
+func (q quietExit) Error() string { return fmt.Sprint("exit status ", int(q)) }
+
 func main() { os.Exit(run()) }
 
 func run() int {
@@ -42,9 +49,12 @@ func run() int {
 	}
 	err := kong.Parse(&commands{},
 		kong.Name("litepace"),
-		kong.Description("Measure Go's SQLite drivers on this machine."),
+		kong.Description("Measure Go's SQLite drivers, and keep a database healthy and replicated."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	).Run()
+	if exit, ok := errors.AsType[quietExit](err); ok {
+		return int(exit)
+	}
 	switch {
 	case err == nil:
 		return 0

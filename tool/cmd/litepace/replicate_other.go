@@ -1,0 +1,6 @@
+//go:build !unix
+
+package main
+
+// Replication needs process groups and Unix sockets.
+type replicationCommands struct{}

@@ -1,0 +1,7 @@
+//go:build unix && !linux
+
+package drill
+
+import "syscall"
+
+func orphanless() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -1,0 +1,5 @@
+package lease
+
+import "golang.org/x/sys/unix"
+
+const suspendAwareClock = unix.CLOCK_BOOTTIME

@@ -1,0 +1,344 @@
+// Package stream drives Litestream for one term: it captures commits from the WAL, uploads
+// them, has the lease record name them, and checkpoints.
+//
+// Litestream's own timers are off. Three goroutines take their place, so that none waits for
+// another's network: one captures, one uploads, and one compacts. Stream.wal serializes everything
+// that touches the WAL. A transaction counts only once the lease record names it, and the record
+// names it only once it is uploaded. A caller of Sync joins the next round, never the running one.
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/benbjohnson/litestream"
+	"github.com/superfly/ltx"
+
+	"github.com/litepace/litepace/tool/internal/replicate/history"
+	"github.com/litepace/litepace/tool/internal/replicate/lease"
+	"github.com/litepace/litepace/tool/internal/replicate/site"
+	"github.com/litepace/litepace/tool/internal/replicate/store"
+)
+
+// Schedule says how often things are done, and how long they are kept.
+type Schedule struct {
+	Sync          time.Duration
+	Snapshot      time.Duration
+	Retention     time.Duration // with none, nothing is merged or deleted
+	FineRetention time.Duration // of the states at each sync, before they are merged
+}
+
+// Stream replicates a database while its lease is held.
+type Stream struct {
+	schedule Schedule
+	site     *site.Site
+	store    store.Store
+	lease    *lease.Holder
+	log      *slog.Logger
+	db       *litestream.DB
+	client   *fence
+	file     os.FileInfo
+
+	ctx     context.Context // ends with the lease, with Close, or with a fault that cannot pass
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+	wake    chan struct{}
+
+	wal          sync.Mutex
+	checkpointed ltx.TXID // the position after the last checkpoint
+	libraries    atomic.Int32
+
+	mu        sync.Mutex
+	captured  position
+	confirmed position
+	next      *round
+	fault     error
+}
+
+// position is a transaction that holds every commit made before asOf.
+type position struct {
+	txid ltx.TXID
+	asOf time.Time
+}
+
+type round struct {
+	done chan struct{}
+	err  error
+}
+
+// CheckPath refuses a path that Litestream would misread, since it puts it into a URI as it is.
+func CheckPath(path string) error {
+	if strings.ContainsAny(path, "?#%") {
+		return fmt.Errorf("Litestream cannot open %s, because its path contains one of ? # %%; move or rename it", path) //nolint:staticcheck // a name
+	}
+	return nil
+}
+
+// Start uploads a snapshot, marks the holder's term ready, and goes on replicating until Close.
+func Start(ctx context.Context, at *site.Site, to store.Store, holder *lease.Holder, schedule Schedule, log *slog.Logger) (*Stream, error) {
+	record := holder.Record()
+	term := record.Last().Number
+	s := &Stream{schedule: schedule, site: at, store: to, lease: holder, log: log, wake: make(chan struct{}, 1)}
+	s.ctx, s.cancel = context.WithCancelCause(holder.Context())
+	s.client = &fence{ReplicaClient: to.Term(term), stream: s}
+
+	s.db = litestream.NewDB(at.Path)
+	s.db.SetMetaPath(at.TermDir(term))
+	s.db.Replica = litestream.NewReplicaWithClient(s.db, s.client)
+	s.db.Replica.MonitorEnabled = false
+	s.db.SetLogger(slog.New(chatter{log.Handler()}))
+	s.db.MonitorInterval, s.db.CheckpointInterval, s.db.ShutdownSyncTimeout = 0, 0, 0
+	s.db.BusyTimeout, s.db.L0Retention = busyTimeout, schedule.FineRetention
+	tuneConnections()
+
+	if err := s.begin(ctx, term); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.running.Go(s.captureLoop)
+	s.running.Go(s.uploadLoop)
+	if schedule.Retention > 0 {
+		s.running.Go(s.compactLoop)
+	}
+	return s, nil
+}
+
+func (s *Stream) begin(ctx context.Context, term int64) (err error) {
+	defer context.AfterFunc(ctx, func() { s.cancel(context.Cause(ctx)) })()
+	if s.file, err = os.Stat(s.site.Path); err != nil {
+		return err
+	}
+	if used, err := s.store.Holds(s.ctx, store.TermDir(term)); err != nil {
+		return err
+	} else if used {
+		return fmt.Errorf("term %d already has files, so the lease record is older than they are; put back its latest version", term)
+	}
+	if err := s.db.Open(); err != nil {
+		return err
+	}
+	if err := s.capture(); err != nil {
+		return err
+	}
+	header, err := s.firstHeader()
+	if err != nil {
+		return err
+	}
+	return s.upload(func(t *lease.Term) { t.Ready, t.Start = true, history.TimeOf(header) })
+}
+
+func (s *Stream) firstHeader() (ltx.Header, error) {
+	f, err := os.Open(s.db.LTXPath(0, 1, 1))
+	if err != nil {
+		return ltx.Header{}, err
+	}
+	defer f.Close()
+	header, _, err := ltx.DecodeHeader(f)
+	return header, err
+}
+
+// Context ends when the stream can replicate no more. Its cause says why.
+func (s *Stream) Context() context.Context { return s.ctx }
+
+// Status returns the last transaction that counts, the time up to which it
+// holds every commit, and the fault that keeps the replica behind, if any.
+func (s *Stream) Status() (ltx.TXID, time.Time, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.confirmed.txid, s.confirmed.asOf, s.fault
+}
+
+// report logs a fault when it begins and when it ends, rather than at every try.
+func (s *Stream) report(fault error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return
+	}
+	if fault != nil && s.fault == nil {
+		s.log.Warn("the replica is falling behind; trying again", "error", fault)
+	} else if fault == nil && s.fault != nil {
+		s.log.Info("the replica has caught up")
+	}
+	s.fault = fault
+}
+
+// capture copies new commits from the WAL into a local file.
+func (s *Stream) capture() error {
+	s.wal.Lock()
+	defer s.wal.Unlock()
+	return s.captureLocked()
+}
+
+func (s *Stream) captureLocked() error {
+	if err := s.checkFile(); err != nil {
+		s.cancel(err)
+		return err
+	}
+	// The library asks for a checkpoint when it can hold its writer. One that is not
+	// asked for fights the writer for its lock, and is only a backstop then.
+	s.db.MinCheckpointPageN = litestream.DefaultMinCheckpointPageN
+	if s.libraries.Load() > 0 {
+		s.db.MinCheckpointPageN = backstopBytes / max(s.db.PageSize(), 1)
+	}
+	asOf := time.Now().UTC()
+	if err := s.db.Sync(s.ctx); err != nil {
+		return fmt.Errorf("read the WAL: %w", err)
+	}
+	pos, err := s.db.Pos()
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.captured = position{pos.TXID, asOf}
+	return nil
+}
+
+func (s *Stream) checkFile() error {
+	if now, err := os.Stat(s.site.Path); errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(now, s.file) {
+		return fmt.Errorf("%s was deleted or replaced while in use", s.site.Path)
+	}
+	return nil
+}
+
+func (s *Stream) captureLoop() {
+	for began := time.Now(); lease.Sleep(s.ctx, s.schedule.Sync-time.Since(began)); {
+		began = time.Now()
+		if err := s.capture(); err != nil {
+			s.report(err)
+		} else {
+			s.nudge()
+		}
+	}
+}
+
+func (s *Stream) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Sync returns once every commit made before the call counts, and the lease was held since.
+func (s *Stream) Sync(ctx context.Context) error {
+	s.mu.Lock()
+	if s.next == nil {
+		s.next = &round{done: make(chan struct{})}
+	}
+	r := s.next
+	s.mu.Unlock()
+	s.nudge()
+	select {
+	case <-r.done:
+		return r.err
+	case <-s.ctx.Done():
+		return context.Cause(s.ctx)
+	case <-ctx.Done():
+		_, _, fault := s.Status()
+		return errors.Join(ctx.Err(), fault)
+	}
+}
+
+func (s *Stream) uploadLoop() {
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-s.wake:
+		}
+		s.mu.Lock()
+		r, captured, confirmed := s.next, s.captured, s.confirmed
+		s.next = nil
+		s.mu.Unlock()
+
+		switch {
+		case r != nil:
+			if r.err = s.capture(); r.err == nil {
+				r.err = s.upload(nil)
+			}
+			s.report(r.err)
+			close(r.done)
+		case captured.txid != confirmed.txid:
+			s.report(s.upload(nil))
+		default: // nothing was written, which the next heartbeat can tell the followers
+			s.lease.Amend(func(r *lease.Record) { r.Last().AsOf = captured.asOf })
+			s.setConfirmed(captured)
+			s.report(nil)
+		}
+	}
+}
+
+// upload makes what has been captured count. It tries until the stream ends.
+func (s *Stream) upload(also func(*lease.Term)) error {
+	s.mu.Lock()
+	captured := s.captured
+	s.mu.Unlock()
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		err := s.db.Replica.Sync(s.ctx)
+		if err == nil {
+			break
+		}
+		if s.report(err); !lease.Sleep(s.ctx, delay) {
+			return context.Cause(s.ctx)
+		}
+	}
+	s.lease.Amend(func(r *lease.Record) {
+		term := r.Last()
+		if term.TXID, term.AsOf = captured.txid, captured.asOf; also != nil {
+			also(term)
+		}
+	})
+	if err := s.lease.Confirm(s.ctx); err != nil {
+		return err
+	}
+	s.setConfirmed(captured)
+	return nil
+}
+
+func (s *Stream) setConfirmed(p position) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.confirmed = p
+}
+
+// Seal stamps the file as holding the whole term. The application must have stopped.
+func (s *Stream) Seal(ctx context.Context, stamp site.Stamp) error {
+	s.wal.Lock()
+	defer s.wal.Unlock()
+	if err := s.checkFile(); err != nil {
+		return err
+	}
+	stamp.Closed = true
+	return stamp.Write(ctx, s.db.SQLDB())
+}
+
+// Close stops at once, without another upload.
+func (s *Stream) Close() {
+	s.cancel(errors.New("replication has stopped"))
+	s.running.Wait()
+	s.wal.Lock()
+	defer s.wal.Unlock()
+	_ = s.db.Close(s.ctx) // it always fails, as the context has ended its own last sync
+}
+
+// chatter demotes Litestream's account of its routine to debug.
+type chatter struct{ slog.Handler }
+
+func (c chatter) Enabled(ctx context.Context, level slog.Level) bool {
+	if level == slog.LevelInfo {
+		level = slog.LevelDebug
+	}
+	return c.Handler.Enabled(ctx, level)
+}
+
+func (c chatter) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return chatter{c.Handler.WithAttrs(attrs)}
+}
+func (c chatter) WithGroup(name string) slog.Handler { return chatter{c.Handler.WithGroup(name)} }
