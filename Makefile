@@ -1,7 +1,7 @@
 MODULES := . tool
 
 # Workers whose driver needs a C compiler.
-CGO_WORKERS := litepace-worker-mattn litepace-worker-crawshaw
+CGO_WORKERS := litepace-worker-mattn litepace-worker-crawshaw litepace-worker-c
 PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
 
 GOLANGCI_LINT_VERSION := v2.15.0
@@ -9,10 +9,18 @@ GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangc
 
 SERVERS := seaweedfs=4.18 caddy=2.11.2
 
-.PHONY: build bench test drill lint servers chromium sqlite3
+PREFIX ?= /usr/local
+# Not every shell expands the tilde of PREFIX=~/.local.
+ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST ?= dist
+ARCHIVE = litepace-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+
+.PHONY: build bench install uninstall dist test drill torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
 
 build:
-	CGO_ENABLED=0 go -C tool build -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
+	CGO_ENABLED=0 go -C tool build -ldflags './cmd/litepace=-X main.version=$(VERSION)' -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
 	@if [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null; then \
 		set -x; go -C tool build -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
 	else \
@@ -23,15 +31,47 @@ build:
 bench: build
 	bin/litepace bench server --quick
 
+# The command finds its workers beside itself, so they stay together, off the PATH.
+install: build uninstall
+	install -d "$(ROOT)/bin" "$(ROOT)/libexec/litepace"
+	install bin/litepace bin/litepace-worker-* "$(ROOT)/libexec/litepace"
+	ln -s ../libexec/litepace/litepace "$(ROOT)/bin/litepace"
+
+uninstall:
+	rm -rf "$(ROOT)/bin/litepace" "$(ROOT)/libexec/litepace"
+
+dist: STAGE = $(DIST)/$(ARCHIVE)
+dist:
+	rm -rf "$(STAGE)"
+	$(MAKE) install DESTDIR= PREFIX="$(STAGE)"
+	cp -R LICENSE $(wildcard README.md) docs "$(STAGE)"
+	go -C tool list -deps -f '{{with .Module}}{{.Path}} {{.Dir}}{{end}}' ./cmd/... | sort -u | while read -r module dir; do \
+		find "$$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) \
+			-exec printf '\n==> %s <==\n\n' "$$module" \; -exec cat {} \; ; \
+	done > "$(STAGE)/THIRD-PARTY-LICENSES"
+	tar -czf "$(STAGE).tar.gz" -C "$(DIST)" "$(ARCHIVE)"
+	rm -rf "$(STAGE)"
+
 # The command's tests build and run real executables, which the race detector
 # would not see into, and which the test cache does not know they depend on.
-test: chromium sqlite3 servers
+test: chromium sqlite3 zsh fish servers
 	go test -race ./...
-	go -C tool test -race ./experiments/... ./integration/... ./internal/...
-	go -C tool test -count=1 ./cmd/... ./drill
+	go -C tool test -race ./experiments/... ./integration/... ./internal/... ./torture
+	go -C tool test -count=1 ./cmd/... ./drill ./shipping
 
 drill: servers sqlite3
 	cd tool/drill && go test -timeout=1h -run='^TestDrill' -full
+
+torture: fuzz
+	cd tool/torture && go test -timeout=4h -v -long
+
+FUZZTIME ?= 1m
+fuzz:
+	for module in $(MODULES); do \
+		(cd $$module && git grep -o '^func Fuzz[A-Za-z]*' -- . ':!tool' | while IFS=': ' read -r file _ name; do \
+			go test "./$$(dirname $$file)" -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) || exit 1; \
+		done) || exit 1; \
+	done
 
 # The drills need a real S3 server and a real proxy.
 servers:
@@ -41,10 +81,22 @@ servers:
 		micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/servers" --override-channels --channel conda-forge $(SERVERS) && \
 		echo "$(SERVERS)" > .tools/servers/installed; }
 
-# The HTML report is tested in a real browser, and database files against the real shell.
-# Only root on Debian gets them installed.
+# Optimizing the driver would take most of the time, and finds no fault.
+cross:
+	for platform in $(PLATFORMS); do \
+		echo $$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -gcflags 'all=-N -l -dwarf=false' \
+			$$(go list ./... | grep -v /examples/) || exit 1; \
+	done
+
+# Records today's API, commands and flags as released. See docs/compatibility.md.
+baseline:
+	go -C tool test -count=1 ./shipping ./cmd/litepace -run '^TestReleased' -update
+
+# The HTML report is tested in a real browser, database files against the real shell, and
+# completion in real shells. Only root on Debian gets them installed.
 chromium: ALSO := fonts-liberation
-chromium sqlite3:
+chromium sqlite3 zsh fish:
 	@command -v $@ >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && \
 		DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $@ $(ALSO); } || \
 		{ echo "The tests need $@ on the PATH: install it with your package manager."; exit 1; }

@@ -17,7 +17,7 @@ type Options struct {
 	Durability Durability
 	Mode       Mode
 
-	// BusyTimeout bounds the wait for the writer, or for another process's lock. The default is 5 s.
+	// BusyTimeout bounds the wait for the writer, a reader, or another process's lock. The default is 5 s.
 	BusyTimeout time.Duration
 	// Readers is how many queries run at once. The default is GOMAXPROCS. Reads that are
 	// slow, or stay open while their caller works, get up to 256 more connections.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -102,9 +103,7 @@ func (p *Pool) reserve(ctx context.Context, allowance chan struct{}) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-timeout.C:
-		oldest, age := p.Oldest()
-		return dberr.New(dberr.Busy, "", "waited %v for one of %d open reads to end; the oldest, open for %v, is %s",
-			p.db.BusyTimeout, cap(allowance), age.Round(time.Millisecond), oldest)
+		return p.busy(fmt.Sprintf("one of %d open reads to end", cap(allowance)))
 	}
 }
 

@@ -47,10 +47,12 @@ type Pool struct {
 
 	_ cacheLinePad
 
-	mu       sync.Mutex
-	queue    fifo.Queue[*waiter]
-	waits    int64
-	waitTime atomic.Int64
+	mu        sync.Mutex
+	queue     fifo.Queue[*waiter]
+	expiry    *time.Timer
+	expiryDue bool
+	waits     int64
+	waitTime  atomic.Int64
 
 	overflow overflow
 }
@@ -62,8 +64,9 @@ func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
 	for i := range p.slots {
 		p.slots[i].pool, p.slots[i].index, p.slots[i].reader = p, i, p.overflow.newReader()
 	}
-	p.sweeper = time.AfterFunc(time.Hour, p.sweep)
+	p.sweeper, p.expiry = time.AfterFunc(time.Hour, p.sweep), time.AfterFunc(time.Hour, p.expire)
 	p.sweeper.Stop()
+	p.expiry.Stop()
 	r, err := p.Acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -188,6 +191,7 @@ func (p *Pool) Close() error {
 		p.unlock(s, clock.Now())
 	}
 	p.sweeper.Stop()
+	p.expiry.Stop()
 	if err = errors.Join(err, p.overflow.close(grace)); err != nil {
 		return fmt.Errorf("closing a reader: %w", err)
 	}

@@ -36,7 +36,8 @@ func (s *slot) tryLock() bool { return !s.locked.Load() && s.locked.CompareAndSw
 
 type waiter struct {
 	entry      fifo.Entry[*waiter]
-	wake       chan *slot
+	wake       chan *slot // nil says that the wait has lasted too long
+	since      time.Duration
 	passedOver bool
 }
 
@@ -53,14 +54,27 @@ func (p *Pool) lock(ctx context.Context) (*slot, error) {
 	}
 	start := clock.Now()
 	w, _ := waiters.Get().(*waiter)
-	w.passedOver = false
+	w.since, w.passedOver = start, false
 	s := p.await(ctx, w)
 	waiters.Put(w)
 	p.waitTime.Add(int64(clock.Now() - start))
-	if s == nil {
+	switch {
+	case s != nil:
+		return s, nil
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	default:
+		return nil, p.busy("a reader")
 	}
-	return s, nil
+}
+
+func (p *Pool) busy(wanted string) error {
+	oldest, age := p.Oldest()
+	if age == 0 {
+		return dberr.New(dberr.Busy, "", "waited %v for %s", p.db.BusyTimeout, wanted)
+	}
+	return dberr.New(dberr.Busy, "", "waited %v for %s; the oldest read, open for %v, is %s",
+		p.db.BusyTimeout, wanted, age.Round(time.Millisecond), oldest)
 }
 
 func (p *Pool) tryAny(first *slot) *slot {
@@ -79,7 +93,7 @@ func (p *Pool) tryAny(first *slot) *slot {
 	return nil
 }
 
-// await returns a locked slot, or nil if ctx ends first.
+// await returns a locked slot, or nil if ctx or the busy timeout ends first.
 func (p *Pool) await(ctx context.Context, w *waiter) *slot {
 	for {
 		if s := p.enqueue(w); s != nil {
@@ -94,7 +108,7 @@ func (p *Pool) await(ctx context.Context, w *waiter) *slot {
 			}
 			s = <-w.wake
 		}
-		if !s.heir.CompareAndSwap(w, nil) {
+		if s == nil || !s.heir.CompareAndSwap(w, nil) {
 			return s
 		}
 		if s = p.tryAny(s); s != nil {
@@ -119,7 +133,32 @@ func (p *Pool) enqueue(w *waiter) *slot {
 		p.queue.PushBack(&w.entry)
 		p.waits++
 	}
+	if !p.expiryDue {
+		p.expireAt(w.since + p.db.BusyTimeout)
+	}
 	return nil
+}
+
+func (p *Pool) expireAt(deadline time.Duration) {
+	p.expiryDue = true
+	p.expiry.Reset(deadline - clock.Now())
+}
+
+// expire ends the waits that have lasted the busy timeout. One timer serves them all.
+func (p *Pool) expire() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.expiryDue = false
+	now := clock.Now()
+	for head := p.queue.Front(); head != nil; head = p.queue.Front() {
+		if deadline := head.Value.since + p.db.BusyTimeout; now < deadline {
+			p.expireAt(deadline)
+			return
+		}
+		p.queue.Remove(head)
+		p.waiting.Add(-1)
+		head.Value.wake <- nil
+	}
 }
 
 func (p *Pool) leave(w *waiter) bool {

@@ -6,13 +6,11 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"crawshaw.io/sqlite"
 
 	"github.com/litepace/litepace/tool/internal/target"
 	"github.com/litepace/litepace/tool/internal/target/direct"
-	"github.com/litepace/litepace/tool/internal/value"
 	"github.com/litepace/litepace/tool/internal/worker"
 )
 
@@ -26,7 +24,7 @@ func (driver) Open(ctx context.Context, path string, config target.Config) (targ
 	const flags = sqlite.SQLITE_OPEN_READWRITE | sqlite.SQLITE_OPEN_CREATE | sqlite.SQLITE_OPEN_URI | sqlite.SQLITE_OPEN_NOMUTEX
 	return direct.Open(ctx, path, config, direct.Source{Connect: func(uri string) (direct.Conn, error) {
 		c, err := sqlite.OpenConn(uri, flags)
-		return conn{c}, err
+		return &conn{c, map[string]query{}}, err
 	}})
 }
 
@@ -37,33 +35,12 @@ func (driver) Classify(err error) target.ErrorKind {
 	return target.Other
 }
 
-type conn struct{ *sqlite.Conn }
-
-func (c conn) Watch(ctx context.Context) { c.SetInterrupt(ctx.Done()) }
-func (c conn) Changes() int64            { return int64(c.Conn.Changes()) }
-func (c conn) InTransaction() bool       { return !c.GetAutocommit() }
-
-func (c conn) Prepare(sql string) (direct.Stmt, error) {
-	s, _, err := c.PrepareTransient(sql)
-	if failure, ok := errors.AsType[sqlite.Error](err); ok && strings.Contains(failure.Msg, "malformed database schema") {
-		return nil, target.Cannot("its SQLite, 3.32, is too old for the schema: %s", failure.Msg)
-	}
-	return stmt{s}, err
+type conn struct {
+	*sqlite.Conn
+	// learned holds statements with their casts written in, by the SQL without them.
+	learned map[string]query
 }
 
-type stmt struct{ *sqlite.Stmt }
-
-func (s stmt) Type(column int) value.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
-
-func (s stmt) Bind(param int, arg *value.Value) error {
-	if arg.Type == value.Blob {
-		return target.Cannot("it binds bytes as TEXT, which equals no BLOB")
-	}
-	direct.BindWith(s.Stmt, param, arg)
-	return nil
-}
-
-func (s stmt) Blob(column int) []byte {
-	blob := make([]byte, s.ColumnLen(column))
-	return blob[:s.ColumnBytes(column, blob)]
-}
+func (c *conn) Watch(ctx context.Context) { c.SetInterrupt(ctx.Done()) }
+func (c *conn) Changes() int64            { return int64(c.Conn.Changes()) }
+func (c *conn) InTransaction() bool       { return !c.GetAutocommit() }

@@ -37,7 +37,7 @@ func (driver) Open(ctx context.Context, path string, config target.Config) (targ
 		return nil, target.Cannot("it has one writer")
 	}
 	options := litepace.Options{Mode: modes[config.Mode], Readers: config.Pool}
-	if config.Durability == target.Full {
+	if config.ActualDurability() == target.Full {
 		options.Durability = litepace.Full
 	}
 	if len(config.Pragmas) > 0 {

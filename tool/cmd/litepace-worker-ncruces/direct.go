@@ -6,6 +6,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/tool/internal/target/direct"
+	"github.com/litepace/litepace/tool/internal/userdb"
 	"github.com/litepace/litepace/tool/internal/value"
 )
 
@@ -35,17 +36,4 @@ func (s stmt) Step() (bool, error) {
 	return row, s.Err()
 }
 
-func (s stmt) Bind(param int, arg *value.Value) error {
-	switch arg.Type {
-	case value.Integer:
-		return s.BindInt64(param, arg.Integer)
-	case value.Real:
-		return s.BindFloat(param, arg.Real)
-	case value.Text:
-		return s.BindText(param, arg.Text)
-	case value.Blob:
-		return s.BindBlob(param, arg.Blob)
-	default:
-		return s.BindNull(param)
-	}
-}
+func (s stmt) Bind(param int, arg *value.Value) error { return userdb.Bind(s.Stmt, param, arg) }

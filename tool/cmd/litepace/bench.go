@@ -18,11 +18,11 @@ import (
 )
 
 type benchCommand struct {
-	Workloads []string `arg:"" optional:"" name:"experiment|file.toml" help:"What to run. Default: the published experiments."`
+	Workloads []string `arg:"" optional:"" name:"experiment|file.toml" predictor:"experiment" help:"What to run. Default: the published experiments."`
 
 	List     bool              `help:"Describe the experiments and the targets, and measure nothing."`
 	Quick    bool              `help:"Use less data and short rounds."`
-	Target   []string          `placeholder:"NAME" help:"Measure only this target, such as mattn or mattn/P3. May be repeated."`
+	Target   []string          `placeholder:"NAME" predictor:"target" help:"Measure only this target, such as mattn or mattn/P3. May be repeated."`
 	Case     []string          `placeholder:"NAME" help:"Run only this case. May be repeated."`
 	Rounds   int               `placeholder:"N" help:"Exactly this many rounds for each target. An interval needs six."`
 	Duration workload.Duration `placeholder:"TIME" help:"Length of one round, such as 500ms or 5s."`
@@ -43,6 +43,14 @@ type benchCommand struct {
 	Keep       bool   `group:"Data" help:"If --database exists, measure copies of it as it is."`
 	SkipWarmUp bool   `group:"Data" xor:"warm-up" aliases:"skip-warmup" help:"Start cold: no warm-up round and, on Linux, nothing in the file cache."`
 	WarmUpOnly bool   `group:"Data" xor:"warm-up" aliases:"warmup-only" help:"Only read --database into the file cache, building it if need be."`
+}
+
+func (*benchCommand) Help() string {
+	return examples(
+		example{"All five experiments, with less data and short rounds", "bench --quick"},
+		example{"Two targets in one case, with CPU profiles", "bench server --case mixed --target litepace --target recipe --profile"},
+		example{"Your own workload, for two minutes", "bench shop.toml --budget 2m"},
+	)
 }
 
 func (b *benchCommand) Run(ctx context.Context) error {
@@ -126,17 +134,24 @@ func loadWorkload(name string) (*workload.Workload, error) {
 	return experiments.Load(name)
 }
 
-func (b *benchCommand) runner() (runner.Runner, error) {
+func (b *benchCommand) runner() (_ runner.Runner, err error) {
 	// The default is not the temporary directory, which is often in memory.
 	r := runner.Runner{ScratchDir: cmp.Or(b.Dir, b.Out)}
 	r.Postgres = postgres.Options{URL: b.Postgres, Programs: b.PostgresBin}
 	if b.Profile {
 		r.ProfileDir = b.Out
 	}
-	executable, err := os.Executable()
-	if err != nil {
+	if r.WorkerDir, err = workerDir(); err != nil {
 		return r, err
 	}
-	r.WorkerDir = filepath.Dir(executable)
 	return r, os.MkdirAll(b.Out, 0o777)
+}
+
+func workerDir() (string, error) {
+	executable, err := os.Executable()
+	if err == nil {
+		// An installed command is a link, which only Linux has already followed.
+		executable, err = filepath.EvalSymlinks(executable)
+	}
+	return filepath.Dir(executable), err
 }

@@ -15,6 +15,13 @@ type compareCommand struct {
 	Threshold *percentage `placeholder:"PERCENT" help:"Exit with 1 if a throughput fell significantly by more than this, or if errors appeared."`
 }
 
+func (*compareCommand) Help() string {
+	return examples(
+		example{"What changed between two runs", "compare before/results.json after/results.json"},
+		example{"Fail a CI job if a throughput fell by more than 10%", "compare before after --threshold 10"},
+	)
+}
+
 func (c *compareCommand) Run() error {
 	before, err := readResults(c.Old)
 	if err != nil {

@@ -24,6 +24,14 @@ const (
 	exitNotExamined = 2
 )
 
+func (*doctorCommand) Help() string {
+	return examples(
+		example{"Every check", "doctor shop.db"},
+		example{"Also the query plans of a workload", "doctor shop.db --workload shop.toml"},
+		example{"The SQL that mends one kind of finding", "doctor shop.db --check unindexed-foreign-key --sql > mend.sql"},
+	)
+}
+
 func (d *doctorCommand) Run(ctx context.Context) error {
 	report, err := d.examine(ctx)
 	if err == nil {

@@ -59,6 +59,13 @@ type runCommand struct {
 	serviceFlags
 }
 
+func (*runCommand) Help() string {
+	return examples(
+		example{"The same line on each machine: one serves, and the others stand by", "run --db app.db --replica s3://backups/app -- ./server -addr :8080"},
+		example{"One machine, which goes on while its backup disk is away", "run --db app.db --replica file:///mnt/backups/app --single -- ./server"},
+	)
+}
+
 func (r *runCommand) Validate() error {
 	if len(r.Command) > 0 && r.Command[0] == "--" {
 		r.Command = r.Command[1:]
@@ -107,6 +114,10 @@ type followCommand struct {
 	serviceFlags
 }
 
+func (*followCommand) Help() string {
+	return examples(example{"A copy for readers, with its lag at /metrics", "follow --db copy.db --replica s3://backups/app --listen :9090"})
+}
+
 func (f *followCommand) Validate() error {
 	return f.Interval.AtLeast("--interval", 10*time.Millisecond)
 }
@@ -124,6 +135,14 @@ type restoreCommand struct {
 	List    bool       `help:"Show the times that can be restored, and restore nothing."`
 	Force   bool       `help:"If the database exists, set it aside."`
 	Promote bool       `help:"Also make this the replica's current state, from which litepace run goes on."`
+}
+
+func (*restoreCommand) Help() string {
+	return examples(
+		example{"The times that can be restored", "restore --replica s3://backups/app --list"},
+		example{"The latest state", "restore --db app.db --replica s3://backups/app"},
+		example{"The state before a mistake", "restore --db before.db --replica s3://backups/app --at '10m ago'"},
+	)
 }
 
 func (r *restoreCommand) Run(ctx context.Context) error {

@@ -30,6 +30,13 @@ var reportFormats = map[string]func(io.Writer, *results.Run) error{
 	},
 }
 
+func (*reportCommand) Help() string {
+	return examples(
+		example{"The tables of the last run, again", "report litepace-results"},
+		example{"A row for each measured operation", "report litepace-results/results.json --format csv > results.csv"},
+	)
+}
+
 func (r *reportCommand) Run() error {
 	run, err := readResults(r.Results)
 	if err != nil {

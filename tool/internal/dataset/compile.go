@@ -19,6 +19,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/rows"
 	"github.com/litepace/litepace/tool/internal/target"
 	"github.com/litepace/litepace/tool/internal/userdb"
+	"github.com/litepace/litepace/tool/internal/work"
 	"github.com/litepace/litepace/tool/internal/workload"
 )
 
@@ -65,6 +66,7 @@ func (c *compiler) compile(groups []plan.Group) error {
 			if err != nil {
 				return op.Place.Blame(err)
 			}
+			operation.Statement.Work = work.Steps(op.Work.Duration)
 			compiled.Operations = append(compiled.Operations, operation)
 		}
 		c.Job.Groups = append(c.Job.Groups, compiled)

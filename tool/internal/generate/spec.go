@@ -16,31 +16,31 @@ const (
 
 // Spec describes one argument, as a workload file spells it. docs/workloads.md explains the keys.
 type Spec struct {
-	Int       []int64   `toml:"int"`
-	Real      []float64 `toml:"real"`
-	Sequence  *Start    `toml:"sequence"`
-	CountFrom *Start    `toml:"count_from"`
-	From      string    `toml:"from"`
-	Choice    []any     `toml:"choice"`
-	Value     any       `toml:"value"`
-	Null      bool      `toml:"null"`
-	Text      Length    `toml:"text"`
-	Blob      Length    `toml:"blob"`
-	UUID      string    `toml:"uuid"`
-	Now       string    `toml:"now"`
-	Time      []Instant `toml:"time"`
+	Int       []int64   `toml:"int,omitempty"`
+	Real      []float64 `toml:"real,omitempty"`
+	Sequence  *Start    `toml:"sequence,omitempty"`
+	CountFrom *Start    `toml:"count_from,omitempty"`
+	From      string    `toml:"from,omitempty"`
+	Choice    []any     `toml:"choice,omitempty"`
+	Value     any       `toml:"value,omitempty"`
+	Null      bool      `toml:"null,omitempty"`
+	Text      Length    `toml:"text,omitempty"`
+	Blob      Length    `toml:"blob,omitempty"`
+	UUID      string    `toml:"uuid,omitempty"`
+	Now       string    `toml:"now,omitempty"`
+	Time      []Instant `toml:"time,omitempty"`
 
 	// These three are replaced, once the data is known, and never reach [New].
-	After string `toml:"after"`
-	Guess bool   `toml:"guess"`
-	Use   string `toml:"use"`
+	After string `toml:"after,omitempty"`
+	Guess bool   `toml:"guess,omitempty"`
+	Use   string `toml:"use,omitempty"`
 
 	// The rest modify one of the above.
-	Zipf    float64 `toml:"zipf"`
-	Same    bool    `toml:"same"`
-	SameRow bool    `toml:"same_row"`
-	Format  string  `toml:"format"`
-	As      string  `toml:"as"`
+	Zipf    float64 `toml:"zipf,omitempty"`
+	Same    bool    `toml:"same,omitempty"`
+	SameRow bool    `toml:"same_row,omitempty"`
+	Format  string  `toml:"format,omitempty"`
+	As      string  `toml:"as,omitempty"`
 
 	// Anchor is the column that chooses the row for SameRow. The anchor names itself.
 	Anchor string `toml:"-"`

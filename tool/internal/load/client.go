@@ -80,12 +80,9 @@ func (c *client) run(ctx context.Context, start time.Time, duration time.Duratio
 			t.fail(c.kindOf(ctx, err), err)
 			continue
 		}
-		t.acknowledged += answer.Rows
-		if err := t.verify(answer); err != nil {
-			t.fail(target.WrongAnswer, err)
+		if !t.accept(answer, t.args, now-before) {
 			continue
 		}
-		t.recorder.record(now - before)
 		if now < duration {
 			t.onTime++
 		} else {
@@ -120,15 +117,26 @@ func (t *task) generate(source *generate.Source) {
 	}
 }
 
-func (t *task) verify(answer target.Answer) error {
+// accept records a call that returned no error, and says whether its answer was right.
+func (t *task) accept(answer target.Answer, args []value.Value, took time.Duration) bool {
+	t.acknowledged += answer.Rows
+	if err := t.verify(answer, args); err != nil {
+		t.fail(target.WrongAnswer, err)
+		return false
+	}
+	t.recorder.record(took)
+	return true
+}
+
+func (t *task) verify(answer target.Answer, args []value.Value) error {
 	check := &t.Check
 	switch {
 	case check.Count && answer.Rows != check.Want.Rows:
 		return fmt.Errorf("got %d rows, expected %d", answer.Rows, check.Want.Rows)
 	case check.Checksum && answer.Sum != check.Want.Sum:
 		return errors.New("the rows' checksum differs from that of the data")
-	case check.Key && answer.Sum != uint64(answer.Rows)*t.args[0].Digest():
-		return fmt.Errorf("got a row whose key is not %#v", t.args[0].Any())
+	case check.Key && answer.Sum != uint64(answer.Rows)*args[0].Digest():
+		return fmt.Errorf("got a row whose key is not %#v", args[0].Any())
 	}
 	return nil
 }

@@ -112,9 +112,8 @@ func (l *Load) Round(ctx context.Context, number int, duration time.Duration) ma
 			schedule(ctx, arrivals, g.rate, start, duration)
 		})
 	}
-	for i, c := range l.clients {
-		c.source.Clients = len(l.clients)
-		c.source.Seed(l.job.Seed, number, i)
+	l.seed(number)
+	for _, c := range l.clients {
 		ready.Add(1)
 		finished.Go(func() {
 			// Like requests, clients do not share a context, and so not its lock.
@@ -155,6 +154,13 @@ func (l *Load) Round(ctx context.Context, number int, duration time.Duration) ma
 		}
 	}
 	return outcomes
+}
+
+func (l *Load) seed(round int) {
+	for i, c := range l.clients {
+		c.source.Clients = len(l.clients)
+		c.source.Seed(l.job.Seed, round, i)
+	}
 }
 
 // callsOfSoleOperation is zero if there are several, since the heap cannot tell them apart.

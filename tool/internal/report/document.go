@@ -24,6 +24,7 @@ type document struct {
 	Findings, Warnings       []string
 	// Losses lists where Litepace is neither first nor tied.
 	Losses      []string
+	Limit       display.Table
 	Claims      []claims.Claim
 	Answers     []claims.Answer
 	Experiments []*experimentSection
@@ -68,7 +69,7 @@ func newDocument(run *results.Run) document {
 	}
 	d.Claims, d.Answers = claims.Judge(rankings, m.Cores)
 	standing := standingOf(rankings)
-	d.Losses = standing.losses
+	d.Losses, d.Limit = standing.losses, limitTable(rankings)
 	d.Findings = slices.DeleteFunc(
 		[]string{standing.sentence(), claimTally(d.Claims), errorFinding(rankings), statusFinding(run)},
 		func(sentence string) bool { return sentence == "" })

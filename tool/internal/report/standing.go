@@ -27,7 +27,7 @@ func ownEntry(r stats.Ranking) (stats.Entry, bool) {
 	return r.Best(func(e stats.Entry) bool { return isLitepace(e.Target) })
 }
 
-// standing is how Litepace did against the other SQLite targets.
+// standing is how Litepace did against the other Go targets on SQLite.
 type standing struct {
 	first, tied int
 	losses      []string
@@ -41,9 +41,7 @@ func standingOf(rankings []stats.Ranking) (s standing) {
 }
 
 func (s *standing) add(r stats.Ranking) {
-	rivals := slices.DeleteFunc(slices.Clone(r.Ranked()), func(e stats.Entry) bool {
-		return isLitepace(e.Target) || e.Target.Driver.SQLiteVersion == ""
-	})
+	rivals := slices.DeleteFunc(slices.Clone(r.Ranked()), func(e stats.Entry) bool { return !isGoPeer(e.Target) })
 	if len(rivals) == 0 {
 		return
 	}

@@ -22,6 +22,10 @@ func Terminal(run *results.Run) string {
 	}
 	out.section("", "", d.Legend)
 	out.writeClaims(d.Claims, d.Answers)
+	if len(d.Limit.Rows) > 0 {
+		out.heading("Litepace against the best Go peer, and against C")
+		out.table(d.Limit)
+	}
 	out.section("Where Litepace is not first or tied", "  - ", d.Losses...)
 	out.section("Findings", "  - ", d.Findings...)
 	out.section("", "Warning: ", d.Warnings...)

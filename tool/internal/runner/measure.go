@@ -23,13 +23,52 @@ const warmUp = 0
 // tight is how far an interval may reach from its median, as a share of it.
 const tight = 0.05
 
-// Measure runs one case, each target on a fresh copy of the data. Only one of its workers is ever busy.
-func (s *Session) Measure(ctx context.Context, planned plan.Case) (result results.Case, err error) {
+// Pass is one round for each of some targets.
+type Pass struct {
+	// Number selects the arguments. Pass 0 is a warm-up.
+	Number   int
+	Duration time.Duration
+	// Targets names those that go on. The others end for good, with the samples that they have.
+	Targets []string
+}
+
+// A Referee gives the next pass from the results so far. A pass without targets ends the case.
+type Referee func(sofar results.Case) Pass
+
+// Measure runs one case as planned.
+func (s *Session) Measure(ctx context.Context, c plan.Case) (results.Case, error) {
+	var names []string
+	for _, config := range c.Targets {
+		names = append(names, config.Name)
+	}
+	started, number := time.Now(), warmUp
+	if c.WarmUp == 0 {
+		number++
+	}
+	var passStarted time.Time
+	return s.Race(ctx, c, func(sofar results.Case) Pass {
+		if number > c.Rounds {
+			affordable := time.Since(started)+time.Since(passStarted) <= c.Budget && number <= workload.MaxRounds
+			if !affordable || !anyLoose(sofar) {
+				return Pass{}
+			}
+		}
+		pass := Pass{Number: number, Duration: c.Duration, Targets: names}
+		if number == warmUp {
+			pass.Duration = c.WarmUp
+		}
+		number, passStarted = number+1, time.Now()
+		return pass
+	})
+}
+
+// Race runs one case, each target on a fresh copy of the data, in the passes that
+// the referee gives. Only one of its workers is ever busy.
+func (s *Session) Race(ctx context.Context, planned plan.Case, referee Referee) (result results.Case, err error) {
 	c, err := s.prepare(ctx, planned)
 	if err != nil {
 		return result, err
 	}
-	started := time.Now()
 	s.report("measuring " + c.Title())
 	if result, err = describeCase(ctx, c); err != nil {
 		return result, err
@@ -46,37 +85,43 @@ func (s *Session) Measure(ctx context.Context, planned plan.Case) (result result
 		defer func() { err = errors.Join(err, trials[i].discard(ctx)) }()
 		trials[i].attempt(func(t *trial) error { return t.open(ctx, s) })
 	}
-	number := warmUp
-	if c.WarmUp == 0 {
-		number++
-	}
-	for more := true; more; number++ {
-		passStarted := time.Now()
-		if err := s.giveTurns(ctx, c, trials, number); err != nil {
+	for running := slices.Clone(trials); len(running) > 0; {
+		result.Targets = resultsOf(trials)
+		pass := referee(result)
+		running = slices.DeleteFunc(running, func(t *trial) bool {
+			ends := !slices.Contains(pass.Targets, t.config.Name)
+			if ends {
+				t.attempt(func(t *trial) error { return t.finish(ctx) })
+			}
+			return ends
+		})
+		if err := s.giveTurns(ctx, c, running, pass); err != nil {
 			return result, err
 		}
-		affordable := time.Since(started)+time.Since(passStarted) <= c.Budget && number < workload.MaxRounds
-		more = number < c.Rounds || affordable && anyLoose(result.Operations, trials)
 	}
-	for _, t := range trials {
-		t.attempt(func(t *trial) error { return t.finish(ctx) })
-		result.Targets = append(result.Targets, t.result)
-	}
+	result.Targets = resultsOf(trials)
 	return result, nil
 }
 
+func resultsOf(trials []*trial) (targets []results.Target) {
+	for _, t := range trials {
+		targets = append(targets, t.result)
+	}
+	return targets
+}
+
 // giveTurns runs one round on every target, so that all meet the same drift of the machine.
-func (s *Session) giveTurns(ctx context.Context, c preparedCase, trials []*trial, number int) error {
+func (s *Session) giveTurns(ctx context.Context, c preparedCase, trials []*trial, pass Pass) error {
 	// The order rotates, so that no target always goes first.
-	first := number * max(len(trials)/max(c.Rounds, 1), 1)
+	first := pass.Number * max(len(trials)/max(c.Rounds, 1), 1)
 	for i := range trials {
 		next := trials[(first+i)%len(trials)]
-		round := s.round(c, next.config.Name, number)
+		round := s.round(c, next.config.Name, pass)
 		next.attempt(func(t *trial) error { return t.round(ctx, round) })
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if number <= c.Rounds {
+		if pass.Number <= c.Rounds {
 			s.progress.Done += round.Duration
 		}
 		s.report(s.progress.Step)
@@ -84,10 +129,10 @@ func (s *Session) giveTurns(ctx context.Context, c preparedCase, trials []*trial
 	return nil
 }
 
-func anyLoose(operations []results.Operation, trials []*trial) bool {
-	return slices.ContainsFunc(trials, func(t *trial) bool {
-		return t.result.Status == results.Measured && slices.ContainsFunc(operations, func(op results.Operation) bool {
-			summary := stats.Summarize(op, t.result.Samples[op.Name])
+func anyLoose(c results.Case) bool {
+	return slices.ContainsFunc(c.Targets, func(t results.Target) bool {
+		return t.Status == results.Measured && slices.ContainsFunc(c.Operations, func(op results.Operation) bool {
+			summary := stats.Summarize(op, t.Samples[op.Name])
 			spread, ok := summary.Spread()
 			return spread > tight || !ok && summary.Throughput.Center > 0
 		})
@@ -96,12 +141,9 @@ func anyLoose(operations []results.Operation, trials []*trial) bool {
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_=-]+`)
 
-func (s *Session) round(c preparedCase, targetName string, number int) protocol.Round {
-	if number == warmUp {
-		return protocol.Round{Number: number, Duration: c.WarmUp}
-	}
-	round := protocol.Round{Number: number, Duration: c.Duration}
-	if s.runner.ProfileDir != "" {
+func (s *Session) round(c preparedCase, targetName string, pass Pass) protocol.Round {
+	round := protocol.Round{Number: pass.Number, Duration: pass.Duration}
+	if s.runner.ProfileDir != "" && pass.Number != warmUp {
 		name := unsafeInFileName.ReplaceAllString(c.Title()+"-"+targetName, "-")
 		round.Profile = filepath.Join(s.runner.ProfileDir, name+".pprof")
 	}

@@ -46,7 +46,7 @@ func Load(conn *sqlite3.Conn) (*Schema, error) {
 }
 
 var (
-	internalTable = regexp.MustCompile(`(?i)^(sqlite_|_litestream_)`)
+	internalTable = regexp.MustCompile(`(?i)^(sqlite_|_litestream_|_litepace_|litepace_count\()`)
 	oldFTS        = regexp.MustCompile(`(?i)\busing\s+fts[34]\b`)
 	oldFTSTables  = []string{"content", "segments", "segdir", "docsize", "stat"}
 )

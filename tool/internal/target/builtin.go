@@ -8,6 +8,8 @@ const (
 	Baseline = "recipe"
 	// Litepace is the library's driver, and its target with default options.
 	Litepace = "litepace"
+	// C is the C program's driver, and its target.
+	C = "c"
 	// NoDatabase is the driver that does nothing, and its target.
 	NoDatabase = "no-database"
 )
@@ -42,6 +44,8 @@ func Presets() []Preset {
 		c.NoMutex = driver == "mattn" // of the others, only glebarez has one, and no way to drop it
 		return c
 	}
+	limit := tuned(C, C, "")
+	limit.Pool, limit.NoMutex = runtime.NumCPU(), true
 	// SQLite's own defaults, so without the busy timeout that mattn adds.
 	untuned := Config{Name: "untuned", Driver: "mattn", Pragmas: []Pragma{{"busy_timeout", "0"}}}
 
@@ -57,6 +61,7 @@ func Presets() []Preset {
 		{tuned("zombiezen", "zombiezen", ""), "zombiezen.com/go/sqlite", true},
 		{tuned("glebarez", "glebarez", ""), "glebarez/go-sqlite", true},
 		{tuned("gorm", "glebarez", GORM), "GORM on glebarez/sqlite", true},
+		{limit, "a plain C program, with prepared statements and one thread a core (cgo)", false},
 		{Config{Name: NoDatabase, Driver: NoDatabase}, "does nothing, and so shows the ceiling", false},
 	}, postgresPresets()...)
 }

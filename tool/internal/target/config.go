@@ -153,6 +153,14 @@ func (c Config) ActualDurability() Durability {
 	}
 }
 
+// Begin returns the statement that starts a transaction which writes.
+func (c Config) Begin() string {
+	if c.Immediate {
+		return "BEGIN IMMEDIATE"
+	}
+	return "BEGIN"
+}
+
 // NeedsWAL reports whether c wants its file in WAL mode. A read-only connection cannot switch to it.
 func (c Config) NeedsWAL() bool {
 	journal := c.Pragma("journal_mode")

@@ -80,5 +80,7 @@ type Statement struct {
 	AfterCopy string
 	// Model names what the statement does, for an ORM that writes its own SQL.
 	Model string
+	// Work is how many steps of its own the caller computes before each call.
+	Work int64
 	Steps []Step
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/tool/internal/value"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 	"github.com/ncruces/go-sqlite3/ext/vec1"
@@ -83,4 +85,20 @@ func Integer(conn *sqlite3.Conn, query string, args ...string) (n int64, err err
 // Message is SQLite's own text for err, without the driver's prefixes.
 func Message(err error) string {
 	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: ")
+}
+
+// Bind gives a parameter, counted from 1, its value.
+func Bind(stmt *sqlite3.Stmt, param int, arg *value.Value) error {
+	switch arg.Type {
+	case value.Integer:
+		return stmt.BindInt64(param, arg.Integer)
+	case value.Real:
+		return stmt.BindFloat(param, arg.Real)
+	case value.Text:
+		return stmt.BindText(param, arg.Text)
+	case value.Blob:
+		return stmt.BindBlob(param, arg.Blob)
+	default:
+		return stmt.BindNull(param)
+	}
 }

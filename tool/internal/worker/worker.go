@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"runtime/pprof"
 	"slices"
+	"time"
 
 	"golang.org/x/term"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/target"
 	"github.com/litepace/litepace/tool/internal/web"
+	"github.com/litepace/litepace/tool/internal/work"
 )
 
 // Main serves the runner's requests with driver, and does not return.
@@ -69,10 +71,14 @@ func exit(err error) {
 	os.Exit(1)
 }
 
+type rounder interface {
+	Round(ctx context.Context, number int, duration time.Duration) map[string]load.Outcome
+}
+
 type server struct {
 	driver  target.Driver
 	db      target.DB
-	load    *load.Load  // either this
+	load    rounder  // either this
 	web     *web.Server // or this
 	profile *os.File
 
@@ -96,22 +102,15 @@ func (s *server) open(ctx context.Context, request *protocol.Open) (reply protoc
 	if s.db, err = s.driver.Open(ctx, request.Path, request.Target); err != nil {
 		return reply, err
 	}
-	if !request.Target.PostgreSQL {
-		s.db = target.WithPlainParameters(s.db)
-	}
-	if request.Target.Autocommit {
-		s.db = autocommit{s.db}
-	}
 	s.operations = slices.Collect(request.Job.Operations())
-	if !request.Target.PostgreSQL {
-		s.db = target.WithJSONArrays(s.db)
-	}
-	if request.HTTP {
-		if s.web, err = web.Serve(request.Job, s.db, s.classify); err != nil {
-			return reply, err
-		}
+	if player, ok := s.db.(load.Player); ok && !request.HTTP {
+		s.load, err = load.NewReplay(request.Job, player, s.classify)
+	} else if db := adapt(s.db, request.Target); !request.HTTP {
+		s.load, err = load.New(request.Job, db, s.classify)
+	} else if s.web, err = web.Serve(request.Job, db, s.classify); err == nil {
 		reply.URL = s.web.URL
-	} else if s.load, err = load.New(request.Job, s.db, s.classify); err != nil {
+	}
+	if err != nil {
 		return reply, err
 	}
 	reply.Description, err = s.db.Describe(ctx)
@@ -122,6 +121,20 @@ func (s *server) open(ctx context.Context, request *protocol.Open) (reply protoc
 		SQLiteVersion: reply.Description.SQLiteVersion,
 	}
 	return reply, err
+}
+
+// adapt adds to a driver what all of them do in the same way.
+func adapt(db target.DB, config target.Config) target.DB {
+	if !config.PostgreSQL {
+		db = target.WithPlainParameters(db)
+	}
+	if config.Autocommit {
+		db = autocommit{db}
+	}
+	if !config.PostgreSQL {
+		db = target.WithJSONArrays(db)
+	}
+	return work.Before(db)
 }
 
 func (s *server) classify(err error) target.ErrorKind { return target.KindOf(err, s.driver) }

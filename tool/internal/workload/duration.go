@@ -17,6 +17,17 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
+// Latency is time that one call takes, or that is added to it. Unlike a round, it may be very short.
+type Latency struct{ time.Duration }
+
+const maxLatency = 10 * time.Second
+
+// UnmarshalText reads what [Duration.UnmarshalText] does.
+func (l *Latency) UnmarshalText(text []byte) (err error) {
+	l.Duration, err = parseDuration(text, 0, maxLatency)
+	return err
+}
+
 var (
 	// unitWord takes the space around a word with it, but none between digits: "1 30s" is not 130 s.
 	unitWord = regexp.MustCompile(`\s*\pL+(?:,?\s+and\b|,)?\s*`)

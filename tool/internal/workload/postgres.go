@@ -3,12 +3,9 @@ package workload
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/litepace/litepace/tool/internal/target"
 )
-
-const maxLatency = time.Second
 
 // PostgresSource is what PostgreSQL targets need beside the data.
 type PostgresSource struct {
@@ -21,15 +18,6 @@ type PostgresOperation struct {
 	SQL       string `toml:"sql"`
 	AfterCopy string `toml:"after_copy"`
 	Model     string `toml:"model"`
-}
-
-// Latency is added to each round trip. Unlike a round, it may be very short.
-type Latency struct{ time.Duration }
-
-// UnmarshalText reads a Go duration, ignoring spaces and letter case.
-func (l *Latency) UnmarshalText(text []byte) (err error) {
-	l.Duration, err = parseDuration(text, 0, maxLatency)
-	return err
 }
 
 // Forms gives the kind of statement for each way to send a batch.

@@ -14,16 +14,16 @@ import (
 	"github.com/litepace/litepace/tool/internal/target"
 )
 
-// Limits that also apply to the command line.
+// Limits that also apply to the command line, and to drafted workloads.
 const (
-	MinDuration = 10 * time.Millisecond
-	MaxDuration = time.Hour
-	MaxRounds   = 1000
+	MinDuration   = 10 * time.Millisecond
+	MaxDuration   = time.Hour
+	MaxRounds     = 1000
+	MaxOperations = 200
 )
 
 const (
 	maxFileBytes   = 16 << 20
-	maxOperations  = 200
 	maxClients     = 10_000
 	maxRows        = 1_000_000_000
 	maxCalls       = 1_000_000_000
@@ -35,7 +35,7 @@ const (
 )
 
 func (w *Workload) validate() error {
-	if err := within("the number of [[operation]] tables", len(w.Operations), 1, maxOperations); err != nil {
+	if err := within("the number of [[operation]] tables", len(w.Operations), 1, MaxOperations); err != nil {
 		return err
 	}
 	names := nameSet{}

@@ -65,6 +65,7 @@ type Operation struct {
 	Batch      int               `toml:"batch"`
 	QuickBatch int               `toml:"quick_batch"`
 	Form       string            `toml:"form"`
+	Work       Latency           `toml:"work"`
 	Postgres   PostgresOperation `toml:"postgres"`
 	Expect     Expect            `toml:"expect"`
 	Steps      []Step            `toml:"step"`

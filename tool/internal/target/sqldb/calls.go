@@ -137,7 +137,7 @@ func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.A
 	}
 	defer tx.Rollback()
 	exec := func(ctx context.Context, args ...any) (sql.Result, error) { return tx.ExecContext(ctx, c.SQL, args...) }
-	if c.Kind != target.Repeat || c.stmt != nil {
+	if c.Kind == target.Batch || c.stmt != nil {
 		stmt, err := tx.PrepareContext(ctx, c.SQL)
 		if err != nil {
 			return answer, err

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// inShell runs a script with the command on the PATH, and returns all that it printed.
+func (u *user) inShell(shell, script string) string {
+	u.Helper()
+	cmd := exec.CommandContext(u.Context(), shell, "-c", script)
+	cmd.Dir, cmd.Env = u.dir, append(os.Environ(), "PATH="+u.bin+":"+os.Getenv("PATH"), "HOME="+u.TempDir())
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		u.Fatalf("%s -c %q: %v\n%s", shell, script, err, output)
+	}
+	return string(output)
+}
+
+func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	u := newUser(t)
+	for _, command := range newParser(t.Context()).Model.Leaves(true) {
+		found := false
+		for line := range strings.Lines(u.onResults(0, command.Name, "--help")) {
+			typed, isExample := strings.CutPrefix(strings.TrimSpace(line), "litepace ")
+			if !isExample {
+				continue
+			}
+			found = true
+			typed, _, _ = strings.Cut(typed, " >")
+			args := strings.Split(strings.TrimSpace(u.inShell("sh", `printf '%s\n' `+typed)), "\n")
+			if _, err := newParser(t.Context()).Parse(args); err != nil {
+				t.Errorf("litepace %s: %v", typed, err)
+			}
+		}
+		if !found {
+			t.Errorf("%s has no examples: give it a Help method", command.Name)
+		}
+	}
+}
+
+func TestVersion(t *testing.T) {
+	u := newUser(t)
+	u.wantText(u.onResults(0, "--version"), "litepace devel ("+runtime.Version())
+}
+
+func TestCompletion(t *testing.T) {
+	u := newUser(t)
+	u.write("shop.toml", "")
+	for line, want := range map[string]string{
+		"litepace be":                  "bench",
+		"litepace bench --qu":          "--quick",
+		"litepace bench --quick pra":   "pragmas",
+		"litepace bench --target zom":  "zombiezen",
+		"litepace report . --format c": "csv",
+		"litepace bench sh":            "shop.toml",
+	} {
+		got := u.inShell("fish", "litepace completion fish | source; complete -C '"+line+"'")
+		if !slices.Contains(strings.Fields(got), want) {
+			t.Errorf("%q completes to %q, not %q", line, got, want)
+		}
+	}
+	// These shells complete only at a prompt, and there ask the command as fish does.
+	u.wantText(u.inShell("bash", `eval "$(litepace completion bash)"; complete -p litepace`), "-o default -C 'litepace' litepace")
+	u.wantText(u.inShell("zsh", `autoload -U compinit; compinit -uD; eval "$(litepace completion zsh)"; echo $_comps[litepace]`), "-o default -C litepace")
+}
