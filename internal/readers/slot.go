@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/internal/clock"
+	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/fifo"
 )
 

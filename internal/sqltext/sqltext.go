@@ -101,13 +101,27 @@ func token(sql string, i int) (start, end int) {
 			return i, after(sql, i+1, "]")
 		case c == '?':
 			return i, span(sql, i+1, isDigit)
-		case c == ':' || c == '@' || c == '#' || inWord(c):
+		case c == ':' || c == '@' || c == '#' || c == '$':
+			return i, nameEnd(sql, i+1)
+		case inWord(c):
 			return i, span(sql, i+1, inWord)
 		default:
 			return i, i + 1
 		}
 	}
 	return len(sql), len(sql)
+}
+
+// nameEnd allows for the Tcl forms of a parameter's name: a::b, and a(anything).
+func nameEnd(sql string, start int) int {
+	end := span(sql, start, inWord)
+	for strings.HasPrefix(sql[end:], "::") {
+		end = span(sql, end+2, inWord)
+	}
+	if end > start && strings.HasPrefix(sql[end:], "(") {
+		return after(sql, end, ")")
+	}
+	return end
 }
 
 func after(sql string, from int, closer string) int {

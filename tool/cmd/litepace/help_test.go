@@ -25,7 +25,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	u := newUser(t)
 	for _, command := range newParser(t.Context()).Model.Leaves(true) {
 		found := false
-		for line := range strings.Lines(u.onResults(0, command.Name, "--help")) {
+		for line := range strings.Lines(u.run(0, command.Name, "--help")) {
 			typed, isExample := strings.CutPrefix(strings.TrimSpace(line), "litepace ")
 			if !isExample {
 				continue
@@ -45,7 +45,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 
 func TestVersion(t *testing.T) {
 	u := newUser(t)
-	u.wantText(u.onResults(0, "--version"), "litepace devel ("+runtime.Version())
+	u.wantText(u.run(0, "--version"), "litepace devel ("+runtime.Version())
 }
 
 func TestCompletion(t *testing.T) {

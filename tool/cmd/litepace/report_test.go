@@ -11,8 +11,8 @@ import (
 	fake "github.com/litepace/litepace/tool/internal/results/resultstest"
 )
 
-// onResults runs a command that reads results, and returns all that it printed.
-func (u *user) onResults(wantStatus int, args ...string) string {
+// run runs any command, and returns all that it printed.
+func (u *user) run(wantStatus int, args ...string) string {
 	u.Helper()
 	cmd := exec.CommandContext(u.Context(), filepath.Join(u.bin, "litepace"), args...)
 	cmd.Dir = u.dir
@@ -37,17 +37,17 @@ func TestReportsOfARealRun(t *testing.T) {
 		}
 		saved[name] = string(text)
 	}
-	if u.onResults(0, "report", "litepace-results/results.json", "--format=html") != saved[reportFile] {
+	if u.run(0, "report", "litepace-results/results.json", "--format=html") != saved[reportFile] {
 		t.Error("the HTML report is not the one that bench wrote")
 	}
 	for format, want := range map[string]string{
 		"text": "server/lookup: ", "md": "### server/lookup", "csv": "\nserver,lookup,recipe,lookup,",
 		"benchfmt": "\nBenchmarkLitepace/experiment=server/case=lookup/op=lookup/target=recipe-",
 	} {
-		u.wantText(u.onResults(0, "report", "litepace-results", "--format", format), want)
+		u.wantText(u.run(0, "report", "litepace-results", "--format", format), want)
 	}
-	u.wantText(u.onResults(exitFailed, "report", "litepace-results", "--format=svg"), "nothing to chart")
-	u.wantText(u.onResults(exitFailed, "report", "litepace-results/report.html"), "is not a results file")
+	u.wantText(u.run(exitFailed, "report", "litepace-results", "--format=svg"), "nothing to chart")
+	u.wantText(u.run(exitFailed, "report", "litepace-results/report.html"), "is not a results file")
 }
 
 func TestCompareAsAGate(t *testing.T) {
@@ -56,7 +56,7 @@ func TestCompareAsAGate(t *testing.T) {
 		u.must(fake.Run(fake.Case("w", "c", fake.Target("a", rate))).Write(filepath.Join(u.dir, name)))
 	}
 	for flags, status := range map[string]int{"": 0, "--threshold=25": 0, "--threshold=10%": exitFailed, "--threshold=0": exitFailed} {
-		u.wantText(u.onResults(status, append([]string{"compare", "old.json", "new.json"}, strings.Fields(flags)...)...), "-20.0%")
+		u.wantText(u.run(status, append([]string{"compare", "old.json", "new.json"}, strings.Fields(flags)...)...), "-20.0%")
 	}
-	u.wantText(u.onResults(exitFailed, "compare", "old.json", "absent.json"), "absent.json: no such file")
+	u.wantText(u.run(exitFailed, "compare", "old.json", "absent.json"), "absent.json: no such file")
 }
