@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/tool/experiments"
 	"github.com/litepace/litepace/tool/internal/target"
 )
@@ -35,6 +36,15 @@ func TestReleasedCommandsAreKept(t *testing.T) {
 			t.Errorf("%s, which it did not when it was released", line)
 		}
 	}
+}
+
+func TestWorkloadOfFormat1StillRuns(t *testing.T) {
+	u := newUser(t)
+	u.openShop(litepace.Options{})
+	text, err := os.ReadFile("testdata/format1.toml")
+	u.must(err)
+	u.write("w.toml", string(text))
+	u.wantAllMeasured(u.briefly("w.toml"), 4)
 }
 
 // needs marks what a command requires. Those lines may go, and may not come.
