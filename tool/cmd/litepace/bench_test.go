@@ -202,7 +202,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"server server":        `two workloads are named "server"`,
 		"nowhere.toml":         "nowhere.toml: no such file",
 		"absent.toml":          "absent.db: no such file",
-		"text.toml":            "not a database",
+		"text.toml":            "not an SQLite database",
 	} {
 		_, stderr := u.bench(false, strings.Fields(args)...)
 		u.wantText(stderr, want)

@@ -94,7 +94,7 @@ func TestUsersWorkloadRunsOnEveryDriver(t *testing.T) {
 	cases := u.briefly("w.toml").Cases
 	u.wantStatuses(cases[0], 10, nil)
 	u.wantStatuses(cases[1], 10, nil)
-	u.wantStatuses(cases[2], 10, map[string]string{"crawshaw": "unsupported: binds bytes as TEXT"})
+	u.wantStatuses(cases[2], 10, nil)
 	u.wantStatuses(cases[3], 10, map[string]string{"crawshaw": "unsupported: RETURNING"})
 	u.wantStatuses(cases[4], 1, map[string]string{"crawshaw": "unsupported: too old for the schema"})
 	for _, result := range cases[1].Targets {

@@ -44,13 +44,13 @@ func TestDraftRunsAsItIs(t *testing.T) {
 	u.must(err)
 	u.wantText(u.run(0, "init", "shop.db"), "Wrote shop.toml")
 	draft := u.read("shop.toml")
-	u.wantText(draft, `"email" = ?`, `"user_id" = ?`, "# This needs arguments or SQL of your own")
+	u.wantText(draft, "WHERE email = ?", "WHERE user_id = ?", "# This needs arguments or SQL of your own")
 	if strings.Contains(draft, "secret") || strings.Contains(draft, "litepace_count") {
 		t.Errorf("the draft has values, or a counter's table:\n%s", draft)
 	}
 	u.wantStatuses(u.briefly("shop.toml", "--target=litepace,recipe").Cases[0], 2, nil)
 	u.wantText(u.run(1, "init", "shop.db"), "shop.toml exists")
-	u.wantText(u.run(1, "init", "shop.toml", "--out=-"), "not a database")
+	u.wantText(u.run(1, "init", "shop.toml", "--out=-"), "not an SQLite database")
 }
 
 func TestRecordingRunsAsItIs(t *testing.T) {

@@ -134,7 +134,7 @@ type restoreCommand struct {
 	At      spell.Time `placeholder:"TIME" help:"Restore the state at this time, such as 2026-01-31T14:05:00Z or '10m ago'. Default: the latest."`
 	List    bool       `help:"Show the times that can be restored, and restore nothing."`
 	Force   bool       `help:"If the database exists, set it aside."`
-	Promote bool       `help:"Also make this the replica's current state, from which litepace run goes on."`
+	Promote bool       `help:"Also make this the replica's current state, from which the next primary goes on."`
 }
 
 func (*restoreCommand) Help() string {

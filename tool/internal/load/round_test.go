@@ -44,7 +44,8 @@ func TestCutOffCancelsTheQueueAndBlamesNobody(t *testing.T) {
 			defer func() { <-connection }()
 			return taking(300*time.Millisecond)(ctx, args)
 		}).Sample
-		if s.Calls != 4 || s.Elapsed != 1200*time.Millisecond || s.Errors != nil || s.P50 != 0 || time.Since(start) > 2*time.Second {
+		// In fake time the cancelled clients stop in the same instant as the fourth call, which may then not count.
+		if s.Calls < 3 || s.Calls > 4 || s.Elapsed != 1200*time.Millisecond || s.Errors != nil || s.P50 != 0 || time.Since(start) > 2*time.Second {
 			t.Errorf("after %v: %+v", time.Since(start), s)
 		}
 	})

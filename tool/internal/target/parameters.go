@@ -9,7 +9,8 @@ import (
 )
 
 // WithPlainParameters gives db only ? parameters. Drivers disagree on how
-// arguments without names reach ?1, $1 and :name, or refuse them.
+// arguments without names reach ?1, $1 and :name, or refuse them. It also drops what
+// follows the statement, since some take a comment there for the query.
 func WithPlainParameters(db DB) DB { return plainParameters{db} }
 
 type plainParameters struct{ DB }
@@ -50,8 +51,14 @@ func appendInOrder[T any](dst, src []T, order []int) []T {
 	return dst
 }
 
-// makePlain returns the argument that each ? of the new SQL takes, or nil if nothing changed.
+// makePlain returns the argument that each ? of the new SQL takes, or nil if they keep their order.
 func (s *Statement) makePlain() (order []int) {
+	for _, last := range slices.Backward(sqltext.Tokens(s.SQL)) {
+		if !last.Is(";") {
+			s.SQL = s.SQL[:last.End()]
+			break
+		}
+	}
 	plain := sqltext.Respell(s.SQL, func(p sqltext.Parameter) string {
 		order = append(order, p.Argument)
 		return "?"

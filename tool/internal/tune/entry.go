@@ -64,8 +64,8 @@ func ahead(a, b Entry) int {
 	switch {
 	case a.Fault != "" || b.Fault != "":
 		return cmp.Compare(min(len(a.Fault), 1), min(len(b.Fault), 1))
-	case a.Miss != "" || b.Miss != "":
-		return cmp.Compare(max(a.strain, 1), max(b.strain, 1))
+	case max(a.strain, 1) != max(b.strain, 1):
+		return cmp.Compare(a.strain, b.strain)
 	}
 	return cmp.Compare(1, a.Versus(b).Median)
 }

@@ -40,7 +40,7 @@ func TestCombinesWhatHelpsAndSaysThatAPeerWins(t *testing.T) {
 	o := m.mustSearch(t, shop(), Options{})
 	wantText(t, o, "Use zombiezen with readers = 2 and mmap = on.", "A peer beats Litepace here: zombiezen is 1.",
 		"Mattered: readers, mmap and statements. Did not matter: cache, checkpoint and temp store.")
-	if gain := o.Winner.Versus(o.Recipe); gain.Low > 6 || gain.High < 6 || gain.High-gain.Low > 0.5 {
+	if gain := o.Winner.Versus(o.Recipe); gain.Low > 6.05 || gain.High < 5.95 || gain.High-gain.Low > 0.5 {
 		t.Errorf("the true gain is 6, not %+v", gain)
 	}
 

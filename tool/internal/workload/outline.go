@@ -197,7 +197,7 @@ func (o *outline) fieldsOf(t reflect.Type) map[string]reflect.Type {
 	if o.fields[t] == nil {
 		o.fields[t] = map[string]reflect.Type{}
 		for _, field := range reflect.VisibleFields(t) {
-			if key := field.Tag.Get("toml"); key != "" && key != "-" {
+			if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); key != "" && key != "-" {
 				o.fields[t][key] = field.Type
 			}
 		}
