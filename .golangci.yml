@@ -18,6 +18,9 @@ linters:
       exclude-functions:
         # Deferred after a commit, where it has nothing left to do.
         - (*database/sql.Tx).Rollback
+    misspell:
+      # How SQLite recognizes DOUBLE, and a test's own typo.
+      ignore-rules: [doub, cleints]
   exclusions:
     presets:
       - std-error-handling

@@ -224,3 +224,66 @@ func TestConcurrentTransactionsNeverSeeBusy(t *testing.T) {
 	})
 	equal(t, get[int](t, db, "SELECT n FROM t"), 64*20)
 }
+
+// A statement that has run often may go without a savepoint, until the schema gives it a reason for one.
+func TestHotStatementsStillFailWhole(t *testing.T) {
+	const insert = "INSERT INTO hot(name, item) VALUES (?, ?)"
+	const failLate = " late AFTER INSERT ON hot WHEN new.name = 'bad' BEGIN SELECT raise(FAIL, 'late'); END"
+	for name, change := range map[string]string{
+		"a trigger":           "CREATE TRIGGER" + failLate,
+		"a temporary trigger": "CREATE TEMP TRIGGER" + failLate,
+		"a deferred key":      "DROP TABLE hot; CREATE TABLE hot(name UNIQUE, item REFERENCES items DEFERRABLE INITIALLY DEFERRED)",
+		"a key":               "DROP TABLE hot; CREATE TABLE hot(name UNIQUE, item REFERENCES items)",
+		"FAIL after REPLACE":  "DROP TABLE hot; CREATE TABLE hot(name UNIQUE ON CONFLICT REPLACE, item UNIQUE ON CONFLICT FAIL); INSERT INTO hot VALUES ('other', 404)",
+	} {
+		for _, elsewhere := range []bool{false, true} {
+			if elsewhere && name == "a temporary trigger" {
+				continue
+			}
+			t.Run(fmt.Sprint(name, ", from elsewhere: ", elsewhere), func(t *testing.T) {
+				path := tempPath(t)
+				db := openAt(t, path, litepace.Options{}, items+"; CREATE TABLE hot(name UNIQUE, item)")
+				var calls []func() error
+				for i := range 50 {
+					calls = append(calls, execs(db, insert, i%49, nil))
+				}
+				errs := inOneGroup(t, db, calls...)
+				must(t, errors.Join(errs[:49]...))
+				is(t, errs[49], litepace.ErrUnique)
+				equal(t, get[int](t, db, "SELECT count(*) FROM hot"), 49)
+
+				changeHere := writes(db, func(ctx context.Context, tx *Tx) error { return errorOf(tx.Exec(ctx, change)) })
+				if elsewhere {
+					exec(t, openAt(t, path, litepace.Options{}, ""), change)
+					changeHere = inserts(db, "unrelated")
+				}
+				errs = inOneGroup(t, db, inserts(db, "first"), execs(db, insert, "before", nil), changeHere,
+					execs(db, insert, "bad", 404), execs(db, insert, "good", nil))
+				is(t, errs[3], litepace.ErrConstraint)
+				must(t, errors.Join(errs[0], errs[1], errs[2], errs[4]))
+				equal(t, get[string](t, db, "SELECT group_concat(name) FROM hot WHERE name IN ('bad', 'good')"), "good")
+			})
+		}
+	}
+}
+
+func TestAHotStatementThatCallsOutCanStillBeCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	cancelOn := litepace.Function{Name: "cancel_on", Args: 1, Call: func(args []any) (any, error) {
+		if args[0] == "last" {
+			cancel()
+		}
+		return args[0], nil
+	}}
+	options := litepace.Options{OnConnect: func(_ context.Context, c *litepace.Conn) error { return c.Define(cancelOn) }}
+	db := openAt(t, tempPath(t), options, items)
+	const insert = "INSERT INTO items(name) VALUES (cancel_on(?))"
+	var calls []func() error
+	for i := range 50 {
+		calls = append(calls, execs(db, insert, i))
+	}
+	errs := inOneGroup(t, db, append(calls, func() error { return errorOf(db.Exec(ctx, insert, "last")) })...)
+	is(t, errs[50], context.Canceled)
+	equal(t, get[int](t, db, "SELECT count(*) FROM items"), 50)
+}

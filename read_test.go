@@ -174,7 +174,8 @@ func TestEachStreams(t *testing.T) {
 
 	func() {
 		defer func() { equal(t, recover(), any("boom")) }()
-		for range litepace.Each[int](t.Context(), db, runaway+"SELECT n FROM forever") {
+		for _, err := range litepace.Each[int](t.Context(), db, runaway+"SELECT n FROM forever") {
+			must(t, err)
 			panic("boom")
 		}
 	}()
@@ -184,8 +185,10 @@ func TestEachStreams(t *testing.T) {
 	must(t, db.Read(t.Context(), func(ctx context.Context, tx *Tx) error {
 		const query = "SELECT value FROM generate_series(1, 3)"
 		var pairs string
-		for a := range litepace.Each[string](ctx, tx, query) {
-			for b := range litepace.Each[string](ctx, tx, query) {
+		for a, err := range litepace.Each[string](ctx, tx, query) {
+			must(t, err)
+			for b, err := range litepace.Each[string](ctx, tx, query) {
+				must(t, err)
 				pairs += a + b + " "
 			}
 		}

@@ -11,6 +11,7 @@ package counter
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -64,7 +65,7 @@ type counter struct {
 
 func (c *counter) init(ctx context.Context, db *litepace.DB, table, column string) error {
 	c.names = newNames(table, column)
-	c.readSQL = "SELECT coalesce((SELECT n FROM " + c.counts + " WHERE key IS ?), 0) AS n, schema_version FROM pragma_schema_version"
+	c.readSQL = "SELECT n FROM " + c.counts + " WHERE key IS ?"
 	c.scanSQL = "SELECT count(*) FROM " + c.table + " WHERE " + c.keyOf(c.table) + " IS ?"
 	c.soundAt.Store(-1)
 	if err := c.install(ctx, db); err != nil {
@@ -73,11 +74,20 @@ func (c *counter) init(ctx context.Context, db *litepace.DB, table, column strin
 	return nil
 }
 
-type reading struct{ N, SchemaVersion int64 }
+// read returns the stored count, and then the schema's version. Versions only rise,
+// so one that was known before the call is also the one that the count was read in.
+func (c *counter) read(ctx context.Context, q litepace.Querier, key any) (n, version int64, err error) {
+	if n, err = litepace.Get[int64](ctx, q, c.readSQL, key); err == nil || errors.Is(err, sql.ErrNoRows) {
+		version, err = litepace.Get[int64](ctx, q, "PRAGMA schema_version")
+	}
+	return n, version, err
+}
 
-func (c *counter) count(ctx context.Context, q litepace.Querier, key any) (n int64, err error) {
-	if r, err := litepace.Get[reading](ctx, q, c.readSQL, key); err == nil && r.SchemaVersion == c.soundAt.Load() {
-		return r.N, nil
+func (c *counter) count(ctx context.Context, q litepace.Querier, key any) (int64, error) {
+	sound := c.soundAt.Load()
+	n, version, err := c.read(ctx, q, key)
+	if err == nil && version == sound {
+		return n, nil
 	}
 	db, outside := q.(*litepace.DB)
 	checkAndCount := func(ctx context.Context, tx *litepace.Tx) error {
@@ -89,9 +99,8 @@ func (c *counter) count(ctx context.Context, q litepace.Querier, key any) (n int
 			n, err = litepace.Get[int64](ctx, tx, c.scanSQL, key)
 			return err
 		}
-		r, err := litepace.Get[reading](ctx, tx, c.readSQL, key)
-		if n = r.N; err == nil && outside { // a transaction's version may be rolled back, and then used again
-			c.soundAt.Store(r.SchemaVersion)
+		if n, version, err = c.read(ctx, tx, key); err == nil && outside { // a transaction's version may be rolled back, and then used again
+			c.soundAt.Store(version)
 		}
 		return err
 	}

@@ -96,6 +96,8 @@ func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3
 	case name == "optimize" || name == "incremental_vacuum":
 		t.writes, t.schema = true, true
 		c.analyzed = c.analyzed || name == "optimize"
+	case !hasArgument && (name == "schema_version" || name == "user_version"):
+		t.pragma = false // these are read when they run, like a query
 	case !hasArgument || slices.Contains(inspectingPragmas, name):
 	case name == "user_version" || name == "application_id":
 		t.writes = true

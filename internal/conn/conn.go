@@ -57,6 +57,7 @@ type Conn struct {
 	deferredKeys   bool    // a user ran PRAGMA defer_foreign_keys
 	usedSavepoints bool    // a user prepared a SAVEPOINT
 	analyzed       bool    // the open transaction may have changed the planner's statistics
+	schemaSeen     int     // 0 if the schema may have changed since schemaCompilation looked
 	analyses       uint64  // Database.analyses when the connection was opened
 
 	index    walIndex

@@ -12,7 +12,7 @@ const mmapBytes = 1 << 30 * (strconv.IntSize / 64)
 // mapAfterMisses is how many pages a reader reads before it maps the file. A page that stays in
 // the cache is quicker to use than a mapped one, which SQLite parses at each visit. But a large
 // table does not stay, and every commit empties the cache.
-const mapAfterMisses = 2048
+const mapAfterMisses = 4096
 
 // mapIfWorthwhile is best effort, and leaves alone a size that OnConnect has set.
 func (c *Conn) mapIfWorthwhile() {

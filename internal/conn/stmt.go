@@ -28,6 +28,7 @@ type Stmt struct {
 	cached  bool
 	busy    bool
 	lastUse uint64
+	verdict verdict
 
 	started  bool
 	holdsBig bool // bound values are worth freeing at Finish

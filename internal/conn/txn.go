@@ -28,7 +28,10 @@ func (c *Conn) BeginRead() error {
 func (c *Conn) TakeSnapshot() error { return c.runControl(readSchema) }
 
 // BeginWrite takes the write lock, waiting for other processes up to the busy timeout.
-func (c *Conn) BeginWrite() error { return c.runControl("BEGIN IMMEDIATE") }
+func (c *Conn) BeginWrite() error {
+	c.schemaSeen = 0
+	return c.runControl("BEGIN IMMEDIATE")
+}
 
 // Commit commits. After an error the transaction is gone all the same.
 func (c *Conn) Commit() error {
@@ -93,7 +96,7 @@ func savepointAt(depth int) savepoint {
 
 // OpenSavepoint opens our savepoint at depth.
 func (c *Conn) OpenSavepoint(depth int) error {
-	c.stop = nil
+	c.stop, c.schemaSeen = nil, 0
 	return c.runControl(savepointAt(depth).open)
 }
 

@@ -38,6 +38,7 @@ const (
 	NoMemory   = 7
 	ReadOnly   = 8
 	IO         = 10
+	Corrupt    = 11
 	Full       = 13
 	CantOpen   = 14
 	Constraint = 19
@@ -153,4 +154,10 @@ func Excerpt(sql string) string {
 		return strings.ToValidUTF8(short[:limit], "") + "…"
 	}
 	return short
+}
+
+// IsCorrupt reports whether SQLite found the file damaged.
+func IsCorrupt(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == Corrupt
 }

@@ -43,6 +43,10 @@ func (w *Writer) execute(r *request) (ran bool) {
 	case err != nil:
 	case s.Alone():
 		err = w.runAlone(r, s)
+	case r.shielded && s.NeedsNoSavepoint(&r.args):
+		if err = r.run(s); dberr.IsCorrupt(err) { // which SQLite may notice halfway
+			w.conn.Rollback()
+		}
 	default:
 		if err = w.join(r); err == nil {
 			joined = true

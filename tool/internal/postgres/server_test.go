@@ -52,8 +52,8 @@ func ask[T any](t *testing.T, sql string, args ...any) (answer T) {
 }
 
 func TestOwnServerStartsFromAPrivateDirectoryAndLeavesNothing(t *testing.T) {
-	private, err := os.MkdirTemp(t.TempDir(), "closed-to-others")
-	must(t, err)
+	private := t.TempDir()
+	must(t, os.Chmod(private, 0o700))
 	s, err := Open(t.Context(), Options{}, private)
 	must(t, err)
 	address := addressOf(t, s)

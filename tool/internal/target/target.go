@@ -81,6 +81,6 @@ type Statement struct {
 	// Model names what the statement does, for an ORM that writes its own SQL.
 	Model string
 	// Work is how many steps of its own the caller computes before each call.
-	Work int64
+	Work  int64
 	Steps []Step
 }

@@ -234,9 +234,9 @@ func TestOptionsThatCannotWork(t *testing.T) {
 	cutOff.CutOff = true
 	for want, options := range map[string]Options{
 		`unknown driver "pgx"; choose from litepace, mattn`: {Drivers: []string{"pgx"}},
-		"no driver is left":            {Drivers: []string{"mattn"}, NoCgo: true},
-		`unknown durability "none"`:    {LowestDurability: "none"},
-		`put durability = "full"`:      {LowestDurability: target.Full},
+		"no driver is left":           {Drivers: []string{"mattn"}, NoCgo: true},
+		`unknown durability "none"`:   {LowestDurability: "none"},
+		`put durability = "full"`:     {LowestDurability: target.Full},
 		"cut_off hides the latencies": {MaxP99: time.Second},
 	} {
 		if err := options.Check(cutOff); err == nil || !strings.Contains(err.Error(), want) {

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
-
-	"github.com/litepace/litepace/tool/internal/value"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 	"github.com/ncruces/go-sqlite3/ext/vec1"
+
+	"github.com/litepace/litepace/tool/internal/value"
 )
 
 const (

@@ -48,7 +48,7 @@ func stat(path string) (f File, err error) {
 	}
 	defer file.Close()
 	n, err := file.ReadAt(f.header[:], 0)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return f, err
 	}
 	if n > 0 && !strings.HasPrefix(string(f.header[:n]), "SQLite format 3\x00") {

@@ -7,6 +7,7 @@ package work
 import (
 	"context"
 	"math"
+	"runtime"
 	"sync"
 	"time"
 
@@ -31,7 +32,7 @@ var stepsPerSecond = sync.OnceValue(func() float64 {
 	quickest := time.Hour
 	for range trials {
 		start := time.Now()
-		do(steps)
+		runtime.KeepAlive(do(steps))
 		quickest = min(quickest, time.Since(start))
 	}
 	return steps / max(quickest, 1).Seconds()
@@ -57,7 +58,7 @@ func (db working) Bind(client int, statement target.Statement) (target.Call, err
 		return call, err
 	}
 	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
-		do(statement.Work)
+		runtime.KeepAlive(do(statement.Work))
 		return call(ctx, args)
 	}, err
 }

@@ -78,7 +78,7 @@ type rounder interface {
 type server struct {
 	driver  target.Driver
 	db      target.DB
-	load    rounder  // either this
+	load    rounder     // either this
 	web     *web.Server // or this
 	profile *os.File
 

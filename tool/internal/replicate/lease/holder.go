@@ -71,8 +71,8 @@ func newHolder(c *Candidate, record Record, version store.Version, began Instant
 	return h
 }
 
-func (h *Holder) after(percent time.Duration) Instant {
-	return Instant(h.renewedAt.Load()) + Instant(h.time/100*percent)
+func (h *Holder) after(percent Instant) Instant {
+	return Instant(h.renewedAt.Load()) + Instant(h.time/100)*percent
 }
 
 func (h *Holder) limit(percent time.Duration) Instant {
