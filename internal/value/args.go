@@ -39,10 +39,13 @@ func Convert(query string, args []any, room []Value) (Args, error) {
 		}
 		var v Value
 		var err error
-		if list, ok := arg.(ListArg); ok {
-			v, err = Value{Kind: List, Int: int64(len(out.Lists))}, list.Err
-			out.Lists = append(out.Lists, list.Values)
-		} else {
+		switch arg := arg.(type) {
+		case int64:
+			v = Int(arg)
+		case ListArg:
+			v, err = Value{Kind: List, Int: int64(len(out.Lists))}, arg.Err
+			out.Lists = append(out.Lists, arg.Values)
+		default:
 			v, err = Of(arg)
 		}
 		if err != nil {
