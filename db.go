@@ -119,7 +119,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 		db.checkpointer = checkpoint.Start(db.file, db.writer.WALPath(), db.readers, db.log)
 		gate, db.syncer = db.checkpointer, supervisor.NewSyncer(db.file.Path)
 	}
-	db.writer.Start(gate, db.readers.Queued)
+	db.writer.Start(gate, db.readers.AwaitQueue)
 	db.optimizer.start(db)
 	return nil
 }

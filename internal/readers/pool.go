@@ -49,6 +49,7 @@ type Pool struct {
 
 	mu        sync.Mutex
 	queue     fifo.Queue[*waiter]
+	emptied   chan struct{} // told when the last waiter is called
 	expiry    *time.Timer
 	expiryDue bool
 	waits     int64
@@ -59,7 +60,7 @@ type Pool struct {
 
 // Open returns a pool of size slots. It opens one connection now, so that a fault shows at once.
 func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
-	p := &Pool{db: db, slots: make([]slot, size)}
+	p := &Pool{db: db, slots: make([]slot, size), emptied: make(chan struct{}, 1)}
 	p.overflow.init(p)
 	for i := range p.slots {
 		p.slots[i].pool, p.slots[i].index, p.slots[i].reader = p, i, p.overflow.newReader()
@@ -134,6 +135,20 @@ func (p *Pool) DropSnapshots() {
 
 // Queued reports whether queries are waiting for a slot.
 func (p *Pool) Queued() bool { return p.waiting.Load() > 0 }
+
+// AwaitQueue returns once no query waits for a slot, or after limit. It is for one caller at a time.
+func (p *Pool) AwaitQueue(limit time.Duration) {
+	select {
+	case <-p.emptied: // of an earlier queue
+	default:
+	}
+	if p.Queued() {
+		select {
+		case <-p.emptied:
+		case <-time.After(limit):
+		}
+	}
+}
 
 // Oldest describes the read that has been open longest, and says for how long.
 func (p *Pool) Oldest() (description string, age time.Duration) {

@@ -191,7 +191,12 @@ func (p *Pool) callNext(s *slot, now time.Duration) {
 	}
 	w := head.Value
 	p.queue.Remove(head)
-	p.waiting.Add(-1)
+	if p.waiting.Add(-1) == 0 {
+		select {
+		case p.emptied <- struct{}{}:
+		default:
+		}
+	}
 	if handed := w.passedOver && s.tryLock(); !handed {
 		s.turnStart.Store(int64(now))
 		s.heir.Store(w)

@@ -8,19 +8,20 @@ import (
 // A busy writer takes a whole core, and each of its commits costs every reader its
 // snapshot and its page cache. So while readers are queued the writer pauses between
 // transactions; its own queue grows meanwhile, and is then served by one commit.
+// Many short rests would cost the same time, but delay many more writes.
 const (
-	workBetweenRests = time.Millisecond
-	restOnOneCore    = 3 * time.Millisecond
+	workBetweenRests = 4 * time.Millisecond
+	restOnOneCore    = 8 * time.Millisecond
 )
 
 type pacer struct {
-	readersQueued func() bool
-	pause         time.Duration // the more cores, the less the readers miss the writer's
-	busy          time.Duration // since the last chance to rest
+	awaitReaders func(limit time.Duration)
+	pause        time.Duration // the more cores, the less the readers miss the writer's
+	busy         time.Duration // since the last chance to rest
 }
 
-func newPacer(readersQueued func() bool) pacer {
-	return pacer{readersQueued: readersQueued, pause: restOnOneCore / time.Duration(runtime.GOMAXPROCS(0))}
+func newPacer(awaitReaders func(time.Duration)) pacer {
+	return pacer{awaitReaders: awaitReaders, pause: restOnOneCore / time.Duration(runtime.GOMAXPROCS(0))}
 }
 
 func (p *pacer) worked(d time.Duration) { p.busy += d }
@@ -30,7 +31,5 @@ func (p *pacer) rest() {
 		return
 	}
 	p.busy = 0
-	if p.readersQueued() {
-		time.Sleep(p.pause)
-	}
+	p.awaitReaders(p.pause)
 }

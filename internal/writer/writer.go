@@ -133,8 +133,8 @@ func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
 }
 
 // Start connects the writer to the parts that it has to make room for.
-func (w *Writer) Start(gate Gate, readersQueued func() bool) {
-	w.gate, w.pacer = gate, newPacer(readersQueued)
+func (w *Writer) Start(gate Gate, awaitReaders func(limit time.Duration)) {
+	w.gate, w.pacer = gate, newPacer(awaitReaders)
 }
 
 // WALPath is the name of the WAL file. It must be called before any write.

@@ -49,6 +49,7 @@ func TestDraftRunsAsItIs(t *testing.T) {
 		t.Errorf("the draft has values, or a counter's table:\n%s", draft)
 	}
 	u.wantStatuses(u.briefly("shop.toml", "--target=litepace,recipe").Cases[0], 2, nil)
+	u.wantText(u.run(0, "report", "litepace-results"), "mix of 7 operations, 50 clients", "on litepace", "find users by email")
 	u.wantText(u.run(1, "init", "shop.db"), "shop.toml exists")
 	u.wantText(u.run(1, "init", "shop.toml", "--out=-"), "not an SQLite database")
 }

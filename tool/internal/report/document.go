@@ -18,6 +18,8 @@ const legend = "Rates are medians of the rounds, with 95% intervals from six rou
 	"= marks a place shared by targets that the rounds cannot tell apart, and ~ a ratio that they cannot tell from 1. " +
 	"Memory and WAL are peaks over the case. In a batch, latency is that of the whole call. Engine is the benchmark's own share of the time, where it is 10% or more."
 
+const mixNote = "A mix counts calls, and has the latencies of its slowest operation. The CSV report has every operation on every target."
+
 // document is a run in plain text, which each format must escape.
 type document struct {
 	Machine, Started, Legend string
@@ -40,7 +42,9 @@ type caseSection struct {
 	results.Case
 	Conditions string
 	Operations []operationSection
-	Notes      []string
+	// Parts lists the operations that were summed up as a mix.
+	Parts display.Table
+	Notes []string
 }
 
 type operationSection struct {
@@ -59,13 +63,18 @@ func newDocument(run *results.Run) document {
 	}
 	var rankings []stats.Ranking
 	for _, c := range run.Cases {
-		ofCase := stats.RankAll(c)
+		mixed, parts := withMixes(c)
+		ofCase := stats.RankAll(mixed)
 		rankings = append(rankings, ofCase...)
 		if n := len(d.Experiments); n == 0 || d.Experiments[n-1].Name != c.Experiment {
 			d.Experiments = append(d.Experiments, &experimentSection{Name: c.Experiment})
 		}
 		experiment := d.Experiments[len(d.Experiments)-1]
-		experiment.Cases = append(experiment.Cases, newCaseSection(c, ofCase, m.Cores))
+		section := newCaseSection(mixed, ofCase, m.Cores)
+		if section.Parts = partsTable(c, parts); parts != nil {
+			section.Notes = append(section.Notes, mixNote)
+		}
+		experiment.Cases = append(experiment.Cases, section)
 	}
 	d.Claims, d.Answers = claims.Judge(rankings, m.Cores)
 	standing := standingOf(rankings)

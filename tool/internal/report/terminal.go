@@ -72,6 +72,7 @@ func (w *terminalWriter) writeCase(c caseSection) {
 		w.table(figures)
 		w.table(op.Metrics)
 	}
+	w.table(c.Parts)
 	w.lines("  ", c.Notes...)
 }
 

@@ -60,7 +60,8 @@ type Case struct {
 type Operation struct {
 	Name string `json:"name"`
 	SQL  string `json:"sql"`
-	// Clients is the size of the group that runs it.
+	// Group numbers the group that runs it from 1, and Clients is that group's size.
+	Group   int `json:"group,omitempty"`
 	Clients int `json:"clients"`
 	// Batch is how many times one call repeats the statement, if it is a batch.
 	Batch int `json:"batch,omitempty"`

@@ -180,7 +180,8 @@ func describeCase(ctx context.Context, c preparedCase) (results.Case, error) {
 				return result, err
 			}
 			result.Operations = append(result.Operations, results.Operation{
-				Name: op.Name, SQL: op.SQL, Clients: group.Clients, Batch: op.Batch, ReadOnly: !compiled.Statement.Writes, EngineCost: cost,
+				Name: op.Name, SQL: op.SQL, Group: g + 1, Clients: group.Clients, Batch: op.Batch,
+				ReadOnly: !compiled.Statement.Writes, EngineCost: cost,
 			})
 		}
 	}

@@ -75,7 +75,7 @@ func (h *Holder) after(percent Instant) Instant {
 	return Instant(h.renewedAt.Load()) + Instant(h.time/100)*percent
 }
 
-func (h *Holder) limit(percent time.Duration) Instant {
+func (h *Holder) limit(percent Instant) Instant {
 	if h.single {
 		return math.MaxInt64
 	}
