@@ -100,6 +100,8 @@ func explainSyntax(err error, path string) error {
 	switch {
 	case strings.Contains(message, "UTF-8"):
 		fix = "save the file as UTF-8"
+	case strings.Contains(message, "U+00C2"), strings.Contains(message, "U+00A0"): // the decoder may name only its first byte
+		fix = "look for a no-break space, as text copied from a web page has, and type a plain one"
 	case strings.Contains(message, "escape"):
 		fix = "put text that has a backslash in 'single quotes'"
 	case strings.Contains(message, "string"):
