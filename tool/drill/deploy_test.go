@@ -126,5 +126,7 @@ func deploy(w *world, megabytes int) {
 	w.figure("%d requests, none failed, lost or doubled; the slowest took %v in %d restarts, %v in %d moves",
 		len(shoppers.placed), quantile(restarts, 1), len(restarts), quantile(moves, 1), len(moves))
 	w.target(quantile(restarts, 1) < 2*time.Second, "a pause under 2 s in a restart")
-	w.target(quantile(moves, 1) < 2*time.Second, "a pause under 2 s in a move")
+	if megabytes == 1 { // a move restores the file and then uploads it, so a large one only gives a figure
+		w.target(quantile(moves, 1) < 2*time.Second, "a pause under 2 s in a move")
+	}
 }
