@@ -35,7 +35,7 @@ func FuzzTimeText(f *testing.F) {
 
 // Whatever SQL comes before a List, we must count its parameters as SQLite does.
 func FuzzListExpansion(f *testing.F) {
-	for _, seed := range []string{"1", "?", "'?' || \"?\"", "/* ? */ ?2", ":a + :a + @a -- ?", "(SELECT 1 AS [?]) + ? IN (?)", "x'3f'", "$a::b(?)"} {
+	for _, seed := range []string{"1", "?", "'?' || \"?\"", "/* ? */ 1", "?2", ":a + :a + @a -- ?", "(SELECT 1 AS [?]) + ? IN (?)", "x'3f'", "$a::b(?)"} {
 		f.Add(seed)
 	}
 	db := openAt(f, ":memory:", litepace.Options{}, "")
