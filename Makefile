@@ -69,7 +69,7 @@ FUZZTIME ?= 1m
 fuzz:
 	for module in $(MODULES); do \
 		(cd $$module && git grep -o '^func Fuzz[A-Za-z]*' -- . ':!tool' | while IFS=': ' read -r file _ name; do \
-			go test "./$$(dirname $$file)" -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) || exit 1; \
+			go test "./$$(dirname $$file)" -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x || exit 1; \
 		done) || exit 1; \
 	done
 

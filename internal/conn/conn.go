@@ -126,6 +126,9 @@ func (c *Conn) translate(query string, err error) error {
 	if code.Code() == sqlite3.BUSY {
 		message += ": another process or another open of " + c.db.Path + " holds a lock"
 	}
+	if (code == sqlite3.IOERR_WRITE || code.Code() == sqlite3.FULL) && c.wal != nil && c.wal.landed {
+		return dberr.New(dberr.IO, query, "disk I/O error, after the data may have been written: %w", c.wal.failure)
+	}
 	if code == sqlite3.IOERR_WRITE && c.wal != nil && c.wal.failure != nil {
 		return dberr.New(int(code), query, "disk I/O error: %w", c.wal.failure)
 	}

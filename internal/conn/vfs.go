@@ -1,7 +1,10 @@
 package conn
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
+	"io"
 
 	"github.com/ncruces/go-sqlite3/vfs"
 )
@@ -65,6 +68,7 @@ type walFile struct {
 	offset   int64  // where pending belongs
 	pending  []byte // whole frames, then perhaps a header
 	failure  error  // of the last write, which the driver forgets while SQLite cleans up
+	landed   bool   // that write failed, but a recovery may find all of it
 	header   bool   // pending ends in a header
 }
 
@@ -115,7 +119,19 @@ func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 
 func (f *walFile) write(p []byte, offset int64) (n int, err error) {
 	n, f.failure = f.File.WriteAt(p, offset)
+	f.landed = f.failure != nil && f.mayHold(p, offset)
 	return n, f.failure
+}
+
+// mayHold reads a failed write back. It can be whole all the same, if only
+// because the bytes that did not arrive are those that were there before.
+func (f *walFile) mayHold(p []byte, offset int64) bool {
+	found := make([]byte, len(p))
+	n, err := f.File.ReadAt(found, offset)
+	if n < len(p) {
+		return !errors.Is(err, io.EOF)
+	}
+	return bytes.Equal(found, p)
 }
 
 func (f *walFile) ReadAt(p []byte, offset int64) (int, error) {

@@ -88,9 +88,9 @@ func Aborted(cause error) *Error {
 	return err
 }
 
-// CommitFailed says what a failed COMMIT means for its callers. If a write failed,
-// the commit frame is incomplete and no recovery will accept it. A later fault,
-// in a sync or in the WAL index, leaves a whole transaction that a recovery may find.
+// CommitFailed says what a failed COMMIT means for its callers. If a write fell short,
+// the commit frame is incomplete and no recovery will accept it. Any other fault,
+// as in a sync or in the WAL index, leaves a whole transaction that a recovery may find.
 func CommitFailed(cause error) *Error {
 	code := CodeOf(cause)
 	if primary := code & 0xff; code == IOWrite || primary == Full || primary == Busy || primary == Constraint {

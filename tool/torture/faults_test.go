@@ -207,6 +207,26 @@ func TestEveryErrorOfTheDiskTellsTheTruth(t *testing.T) {
 	counts.require(t, "calls with ErrAborted", "calls with ErrCommitUnknown")
 }
 
+func TestACommitWhoseWriteFailsButArrivesIsInDoubt(t *testing.T) {
+	tr := newTrial(t, scripts()[0], emptyLedger(t), newTally(t))
+	db, err := tr.open()
+	must(t, err)
+	must(t, addEntries(background, db, 1, 0, 1, 2))
+	for written, want := range map[bool]error{false: litepace.ErrAborted, true: litepace.ErrCommitUnknown} {
+		tr.disk.watch(func(op operation) fault {
+			if written {
+				return fault{syscall.EIO, op.bytes}
+			}
+			return fault{errno: syscall.EIO}
+		})
+		if _, err := db.Exec(background, addBallast, 100); !errors.Is(err, want) {
+			t.Errorf("with the data written: %v, got %v", written, err)
+		}
+	}
+	tr.disk.watch(nil)
+	must(t, errors.Join(db.Close(), tr.disk.remove()))
+}
+
 // failAt fails operation n. Once the calls then in flight have returned, their results must be true of the
 // open database and of what a crash would leave. Later writes must succeed, and the closed file be right.
 func (tr *trial) failAt(n, kind int) (reached bool, err error) {
