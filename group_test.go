@@ -287,3 +287,16 @@ func TestAHotStatementThatCallsOutCanStillBeCancelled(t *testing.T) {
 	is(t, errs[50], context.Canceled)
 	equal(t, get[int](t, db, "SELECT count(*) FROM items"), 50)
 }
+
+func TestAWriteThatIgnoresItsInterruptStillEndsWithTheContextsError(t *testing.T) {
+	db := open(t, items)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := db.Write(ctx, func(ctx context.Context, tx *Tx) error {
+		time.AfterFunc(20*time.Millisecond, cancel)
+		is(t, errorOf(tx.Exec(ctx, runaway+"INSERT INTO items(name) SELECT n FROM forever")), context.Canceled)
+		return errorOf(tx.Exec(ctx, "INSERT INTO items(name) VALUES ('later')"))
+	})
+	is(t, err, context.Canceled)
+	equal(t, names(t, db), "")
+}

@@ -89,6 +89,8 @@ func (s *Session) usable() error {
 	switch {
 	case !s.running.Load():
 		return sql.ErrTxDone
+	case s.failure != nil && errors.Is(s.failure, s.request.ctx.Err()): // a retry would be of no use
+		return s.failure
 	case s.failure != nil:
 		return dberr.Aborted(s.failure)
 	case s.evicted.Load():
