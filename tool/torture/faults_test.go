@@ -37,8 +37,8 @@ func scripts() []script {
 	}, []script{
 		{"Normal", litepace.Normal, 8, 0, 1},
 		{"Full", litepace.Full, 8, 0, 1},
-		{"Normal, large", litepace.Normal, 2, checkpointAt, 100},
-		{"Full, large", litepace.Full, 2, checkpointAt, 100},
+		{"Normal, large", litepace.Normal, 2, checkpointAt, 2500},
+		{"Full, large", litepace.Full, 2, checkpointAt, 2500},
 	})
 }
 
