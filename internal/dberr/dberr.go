@@ -155,9 +155,3 @@ func Excerpt(sql string) string {
 	}
 	return short
 }
-
-// IsCorrupt reports whether SQLite found the file damaged.
-func IsCorrupt(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Code == Corrupt
-}

@@ -44,7 +44,7 @@ func (w *Writer) execute(r *request) (ran bool) {
 	case s.Alone():
 		err = w.runAlone(r, s)
 	case r.shielded && s.NeedsNoSavepoint(&r.args):
-		if err = r.run(s); dberr.IsCorrupt(err) { // which SQLite may notice halfway
+		if err = r.run(s); dberr.CodeOf(err)&0xff == dberr.Corrupt { // which SQLite may notice halfway
 			w.conn.Rollback()
 		}
 	default:

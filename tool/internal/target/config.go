@@ -153,6 +153,11 @@ func (c Config) ActualDurability() Durability {
 	}
 }
 
+// StepsStatements reports whether a peer binds and steps its own statements, without database/sql.
+func (c Config) StepsStatements() bool {
+	return c.API == Direct || c.Driver == "crawshaw" || c.Driver == "zombiezen"
+}
+
 // Begin returns the statement that starts a transaction which writes.
 func (c Config) Begin() string {
 	if c.Immediate {

@@ -40,7 +40,7 @@ func (c Candidate) usesDatabaseSQL() bool {
 	if c.isLitepace() {
 		return c.API == target.SQL
 	}
-	return c.API != target.Direct && c.Driver != "crawshaw" && c.Driver != "zombiezen"
+	return !c.StepsStatements()
 }
 
 // Drivers names the built-in targets that a search starts from.

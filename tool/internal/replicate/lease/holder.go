@@ -48,7 +48,6 @@ type Holder struct {
 
 	token   chan struct{}
 	version store.Version // guarded by token
-	failing bool          // guarded by token
 
 	mu     sync.Mutex
 	record Record
@@ -207,12 +206,12 @@ func (h *Holder) explainConflict(ctx context.Context) error {
 
 func (h *Holder) note(fault error) {
 	h.mu.Lock()
+	wasFailing := h.fault != nil
 	h.fault = fault
 	h.mu.Unlock()
-	if fault != nil && !h.failing {
+	if fault != nil && !wasFailing {
 		h.log.Warn("cannot renew the lease; trying again", "error", fault)
-	} else if fault == nil && h.failing {
+	} else if fault == nil && wasFailing {
 		h.log.Info("renewed the lease")
 	}
-	h.failing = fault != nil
 }

@@ -41,7 +41,7 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	case target.Lookup, target.Query, target.Exec:
 		run = c.single
 	case target.Batch, target.Bulk:
-		run = func(conn *conn, args []value.Value) (target.Answer, error) { return c.batch(conn, d.begin(), args) }
+		run = func(conn *conn, args []value.Value) (target.Answer, error) { return c.batch(conn, d.config.Begin(), args) }
 	default:
 		return nil, target.Cannot("it has no call for a %s statement", statement.Kind)
 	}
@@ -54,13 +54,6 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 		p <- conn
 		return answer, err
 	}, nil
-}
-
-func (d *db) begin() string {
-	if d.config.Immediate {
-		return "BEGIN IMMEDIATE"
-	}
-	return "BEGIN"
 }
 
 func (c *caller) single(conn *conn, args []value.Value) (answer target.Answer, err error) {

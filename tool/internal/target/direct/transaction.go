@@ -19,7 +19,7 @@ func (d *db) bindTransaction(client int, statement target.Statement) (_ target.C
 	}
 	script, begin := target.NewScript(statement), "BEGIN"
 	if statement.Writes {
-		begin = d.begin()
+		begin = d.config.Begin()
 	}
 	return func(ctx context.Context, args []value.Value) (answer target.Answer, _ error) {
 		conn, err := p.take(ctx)

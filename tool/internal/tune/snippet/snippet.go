@@ -37,7 +37,7 @@ func Go(config target.Config, pkg string) (string, error) {
 	case config.Driver == target.Litepace:
 		name = "litepace.tmpl"
 		v.preferOptions()
-	case config.API == target.Direct || config.Driver == "crawshaw" || config.Driver == "zombiezen":
+	case config.StepsStatements():
 		name = "direct.tmpl"
 	}
 	var source bytes.Buffer
