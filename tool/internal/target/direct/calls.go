@@ -41,7 +41,9 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	case target.Lookup, target.Query, target.Exec:
 		run = c.single
 	case target.Batch, target.Bulk:
-		run = func(conn *conn, args []value.Value) (target.Answer, error) { return c.batch(conn, d.config.Begin(), args) }
+		run = func(conn *conn, args []value.Value) (target.Answer, error) {
+			return c.batch(conn, d.config.Begin(), args)
+		}
 	default:
 		return nil, target.Cannot("it has no call for a %s statement", statement.Kind)
 	}
