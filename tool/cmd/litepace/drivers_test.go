@@ -104,6 +104,18 @@ func TestUsersWorkloadRunsOnEveryDriver(t *testing.T) {
 	}
 }
 
+// Only a worker's first calls prepare, and they met the deadlock in about two starts of five.
+func TestGORMPreparesBesideATransactionOnOneConnection(t *testing.T) {
+	u := newUser(t)
+	u.write("w.toml", everyKind+`
+[[case]]
+name = "first calls"
+targets = ["gorm"]
+sweep.pool = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
+groups = [{ clients = 4, operations = ["add"] }, { clients = 4, operations = ["batch"] }, { clients = 4, operations = ["bulk"] }]`)
+	u.wantStatuses(u.briefly("w.toml", "--case=first calls", "--skip-warm-up").Cases[0], 10, nil)
+}
+
 func TestVariantsOnEveryDriver(t *testing.T) {
 	u := newUser(t)
 	u.write("w.toml", `

@@ -26,22 +26,30 @@ type db struct {
 	Pools
 	prepared  bool
 	dialector func(*sql.DB) gorm.Dialector
-	handles   map[*sql.DB]*gorm.DB
+	handles   map[handleKey]*gorm.DB
+}
+
+// handleKey gives each operation its own cache of statements. In a shared one, a call that waits for
+// a connection to prepare on can lock out the transaction that holds the last, and neither ends.
+type handleKey struct {
+	pool      *sql.DB
+	operation string
 }
 
 // Wrap returns a target that runs every statement through GORM.
 func Wrap(pools Pools, config target.Config, dialector func(*sql.DB) gorm.Dialector) target.DB {
-	return &db{Pools: pools, prepared: config.Prepared, dialector: dialector, handles: map[*sql.DB]*gorm.DB{}}
+	return &db{Pools: pools, prepared: config.Prepared, dialector: dialector, handles: map[handleKey]*gorm.DB{}}
 }
 
 func (d *db) handleFor(client int, statement target.Statement) (*gorm.DB, error) {
 	pool, err := d.PoolFor(client, statement)
-	if err == nil && d.handles[pool] == nil {
+	key := handleKey{pool, statement.Name}
+	if err == nil && d.handles[key] == nil {
 		// These follow https://gorm.io/docs/performance.html.
 		config := &gorm.Config{PrepareStmt: d.prepared, SkipDefaultTransaction: true, Logger: logger.Discard}
-		d.handles[pool], err = gorm.Open(d.dialector(pool), config)
+		d.handles[key], err = gorm.Open(d.dialector(pool), config)
 	}
-	return d.handles[pool], err
+	return d.handles[key], err
 }
 
 // caller is one client's state for one statement.
