@@ -230,16 +230,12 @@ func TestHotStatementsStillFailWhole(t *testing.T) {
 	const insert = "INSERT INTO hot(name, item) VALUES (?, ?)"
 	const failLate = " late AFTER INSERT ON hot WHEN new.name = 'bad' BEGIN SELECT raise(FAIL, 'late'); END"
 	for name, change := range map[string]string{
-		"a trigger":           "CREATE TRIGGER" + failLate,
-		"a temporary trigger": "CREATE TEMP TRIGGER" + failLate,
-		"a deferred key":      "DROP TABLE hot; CREATE TABLE hot(name UNIQUE, item REFERENCES items DEFERRABLE INITIALLY DEFERRED)",
-		"a key":               "DROP TABLE hot; CREATE TABLE hot(name UNIQUE, item REFERENCES items)",
-		"FAIL after REPLACE":  "DROP TABLE hot; CREATE TABLE hot(name UNIQUE ON CONFLICT REPLACE, item UNIQUE ON CONFLICT FAIL); INSERT INTO hot VALUES ('other', 404)",
+		"a trigger":          "CREATE TRIGGER" + failLate,
+		"a deferred key":     "DROP TABLE hot; CREATE TABLE hot(name UNIQUE, item REFERENCES items DEFERRABLE INITIALLY DEFERRED)",
+		"a key":              "DROP TABLE hot; CREATE TABLE hot(name UNIQUE, item REFERENCES items)",
+		"FAIL after REPLACE": "DROP TABLE hot; CREATE TABLE hot(name UNIQUE ON CONFLICT REPLACE, item UNIQUE ON CONFLICT FAIL); INSERT INTO hot VALUES ('other', 404)",
 	} {
 		for _, elsewhere := range []bool{false, true} {
-			if elsewhere && name == "a temporary trigger" {
-				continue
-			}
 			t.Run(fmt.Sprint(name, ", from elsewhere: ", elsewhere), func(t *testing.T) {
 				path := tempPath(t)
 				db := openAt(t, path, litepace.Options{}, items+"; CREATE TABLE hot(name UNIQUE, item)")

@@ -29,7 +29,8 @@ func (tx *Tx) target() (*DB, *Tx) { return tx.db, tx }
 // A statement that writes, such as INSERT … RETURNING, is committed before Get returns its row.
 func Get[T any](ctx context.Context, q Querier, query string, args ...any) (T, error) {
 	var first T
-	err := visitRows(ctx, q, "Get", query, args, func(columns *value.Columns, row []value.Value) (bool, error) {
+	var rest later
+	err := visitRows(ctx, q, "Get", query, args, &rest, func(columns *value.Columns, row []value.Value) (bool, error) {
 		if len(columns.List) == 0 {
 			return false, sql.ErrNoRows
 		}
@@ -39,6 +40,11 @@ func Get[T any](ctx context.Context, q Querier, query string, args ...any) (T, e
 		}
 		if row == nil {
 			return false, sql.ErrNoRows
+		}
+		if plan.CallsScanner {
+			kept, dest := value.CloneRow(row), &first
+			rest = func() error { return scan.Into(plan, kept, dest) }
+			return false, nil
 		}
 		return false, scan.Into(plan, row, &first)
 	})
@@ -59,7 +65,9 @@ func selectRows[T any](ctx context.Context, q Querier, method, query string, arg
 	const few, longestGuess = 16, 4096
 	all := []T{}
 	var plan *scan.Plan
-	err := visitRows(ctx, q, method, query, args, func(columns *value.Columns, row []value.Value) (more bool, err error) {
+	var kept *keptRows[T]
+	var rest later
+	err := visitRows(ctx, q, method, query, args, &rest, func(columns *value.Columns, row []value.Value) (more bool, err error) {
 		if plan == nil && len(columns.List) > 0 {
 			if plan, err = scan.For[T](columns); err != nil {
 				return false, err
@@ -67,6 +75,14 @@ func selectRows[T any](ctx context.Context, q Querier, method, query string, arg
 		}
 		if row == nil {
 			return false, nil
+		}
+		if plan.CallsScanner {
+			if kept == nil {
+				kept = &keptRows[T]{plan: plan}
+				rest = kept.scan
+			}
+			kept.rows.Add(row)
+			return true, nil
 		}
 		if len(all) == few {
 			all = slices.Grow(all, max(int(plan.LastCount.Load())-few, 0))
@@ -78,10 +94,30 @@ func selectRows[T any](ctx context.Context, q Querier, method, query string, arg
 	if err != nil {
 		return nil, err
 	}
+	if kept != nil {
+		return kept.all, nil
+	}
 	if len(all) >= few {
 		plan.LastCount.Store(int64(min(len(all), longestGuess)))
 	}
 	return all, nil
+}
+
+// keptRows are scanned once their connection is free.
+type keptRows[T any] struct {
+	plan *scan.Plan
+	rows value.Buffer
+	all  []T
+}
+
+func (k *keptRows[T]) scan() error {
+	k.all = make([]T, k.rows.Rows)
+	for i := range k.all {
+		if err := scan.Into(k.plan, k.rows.Next(), &k.all[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Each streams the rows of a query from one snapshot. After an error it yields no more.
@@ -133,10 +169,21 @@ func streamRows[T any](ctx context.Context, q Querier, query string, args []any,
 		return err
 	}
 	var current, zero T
-	decode := func(row []value.Value) error { return scan.Into(plan, row, &current) }
+	var kept []value.Value
+	decode := func(row []value.Value) error {
+		if plan.CallsScanner {
+			kept = value.CloneRow(row)
+			return nil
+		}
+		return scan.Into(plan, row, &current)
+	}
 	for {
 		current = zero
-		if found, err := stream.Next(ctx, decode); err != nil || !found || !yield(current, nil) {
+		found, err := stream.Next(ctx, decode)
+		if err == nil && found && plan.CallsScanner {
+			err = scan.Into(plan, kept, &current)
+		}
+		if err != nil || !found || !yield(current, nil) {
 			return err
 		}
 	}

@@ -10,14 +10,28 @@ import (
 	"github.com/litepace/litepace/internal/readers"
 	"github.com/litepace/litepace/internal/rows"
 	"github.com/litepace/litepace/internal/value"
+	"github.com/litepace/litepace/internal/writer"
 )
 
 // Every query is first prepared on a reader, where SQLite says whether it writes.
 // If so, it goes to the writer.
 
-// visitRows runs a query to its end without letting go of the connection.
-// An error from visit rolls back a statement that writes.
-func visitRows(ctx context.Context, q Querier, method, query string, args []any, visit conn.Visitor) error {
+// later is what is left to do for a query once its connection is free: the user's
+// Scanners run there, since they may use the database too. It is nil if nothing is left.
+type later func() error
+
+// after runs l, once, if the query has ended without an error.
+func (l *later) after(err error) error {
+	run := *l
+	if *l = nil; err != nil || run == nil {
+		return err
+	}
+	return run()
+}
+
+// visitRows runs a query to its end without letting go of the connection, and then what visit
+// has left in rest. An error from either rolls back a statement that writes.
+func visitRows(ctx context.Context, q Querier, method, query string, args []any, rest *later, visit conn.Visitor) error {
 	var room [fewArgs]value.Value
 	converted, err := value.Convert(query, args, room[:])
 	if err != nil {
@@ -27,10 +41,11 @@ func visitRows(ctx context.Context, q Querier, method, query string, args []any,
 	db, tx := q.target()
 	span := db.startSpan(tx, method, query)
 	if tx != nil {
-		count, err = tx.visit(ctx, query, &converted, visit)
+		count, err = tx.visit(ctx, query, &converted, rest, visit)
 	} else if count, err = db.visitOnReader(ctx, query, &converted, visit); err != nil && errors.Is(err, conn.ErrWrites) {
-		count, err = db.visitOnWriter(ctx, err, method, query, &converted, visit)
+		count, err = db.visitOnWriter(ctx, err, method, query, &converted, rest, visit)
 	}
+	err = rest.after(err)
 	span.end(ctx, count, err)
 	return err
 }
@@ -49,7 +64,7 @@ func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args,
 }
 
 // visitOnWriter reads the rows before the commit, so that a row which does not fit leaves nothing written.
-func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query string, args *value.Args, visit conn.Visitor) (count int64, err error) {
+func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query string, args *value.Args, rest *later, visit conn.Visitor) (count int64, err error) {
 	if db.writer == nil {
 		return 0, conn.RefuseWrite(refusal, query, readOnlyDatabase)
 	}
@@ -60,16 +75,16 @@ func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query st
 	if err != nil {
 		return 0, err
 	}
-	tx := Tx{db: db, holder: session, session: session}
+	tx := Tx{db: db, holder: session.Root(), session: session}
 	err = errUnfinished
 	defer func() { err = session.End(err) }()
-	err = tx.use(ctx, func(c *conn.Conn) error {
+	err = rest.after(tx.use(ctx, func(c *conn.Conn) error {
 		s, err := c.Query(query, args)
 		if err == nil {
 			count, err = drain(s, visit)
 		}
 		return err
-	})
+	}))
 	return count, err
 }
 
@@ -89,17 +104,22 @@ func (db *DB) visitAlone(ctx context.Context, query string, args *value.Args, vi
 	return stream.Count, err
 }
 
-func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, visit conn.Visitor) (count int64, err error) {
-	err = tx.atomically(ctx, func(c *conn.Conn, nested bool) error {
+func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, rest *later, visit conn.Visitor) (count int64, err error) {
+	err = tx.use(ctx, func(c *conn.Conn) error {
 		s, err := c.Query(query, args)
 		if err != nil {
 			return conn.RefuseWrite(err, query, readOnlyTransaction)
 		}
-		if s.Writes() && !nested {
-			return rows.Finish(s, errNeedsSavepoint)
+		if !s.Writes() {
+			count, err = drain(s, visit)
+			return err
 		}
-		count, err = drain(s, visit)
-		return err
+		return tx.session.Nest(func(level *writer.Level) (err error) {
+			if count, err = drain(s, visit); err != nil || *rest == nil {
+				return err
+			}
+			return level.Callback(func() error { return rest.after(nil) })
+		})
 	})
 	return count, err
 }
@@ -173,7 +193,7 @@ func (tx *Tx) openStream(ctx context.Context, stream *rows.Stream, release func(
 			return rows.Finish(s, conn.ErrWrites)
 		}
 		if left, err = stream.ReadAhead(s, ahead, readAheadBytes); left {
-			stream.Continue(s, tx.holder, release)
+			stream.Continue(s, tx.streamHolder(), release)
 		}
 		return err
 	})

@@ -115,7 +115,7 @@ func (t sqlTx) Query(ctx context.Context, query string, args *value.Args, stream
 		}
 		left, err := stream.ReadAhead(s, sqlAhead, readAheadBytes)
 		if left {
-			stream.Continue(s, t.tx.holder, nil)
+			stream.Continue(s, t.tx.streamHolder(), nil)
 		}
 		return err
 	})

@@ -17,9 +17,10 @@ import (
 
 // Tx is the transaction of a [DB.Write] or [DB.Read] callback.
 // Once that has returned, its calls return [sql.ErrTxDone].
+// It is safe for concurrent use: its calls run one at a time.
 type Tx struct {
 	db      *DB
-	holder  rows.Holder     // whichever of the next two is set
+	holder  rows.Holder     // the lease, or a level of the session
 	session *writer.Session // for a write
 	lease   *readers.Lease  // for a read
 	done    atomic.Bool
@@ -69,6 +70,14 @@ func (tx *Tx) use(ctx context.Context, fn func(*conn.Conn) error) (err error) {
 	return fn(c)
 }
 
+// streamHolder is what an open query of the transaction goes on with.
+func (tx *Tx) streamHolder() rows.Holder {
+	if tx.session != nil {
+		return tx.session
+	}
+	return tx.lease
+}
+
 // Exec runs one statement, or several that succeed or fail together.
 // After an error the transaction goes on, unless SQLite has rolled it back.
 func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (Result, error) {
@@ -81,25 +90,25 @@ func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (Result, erro
 	return Result(result), err
 }
 
-// errNeedsSavepoint turns back a statement that could fail with part of its work done.
-var errNeedsSavepoint = errors.New("litepace: needs a savepoint")
-
 func (tx *Tx) exec(ctx context.Context, query string, args *value.Args) (result conn.Result, err error) {
 	span := tx.db.startSpan(tx, "Exec", query)
-	err = tx.atomically(ctx, func(c *conn.Conn, nested bool) error {
+	err = tx.use(ctx, func(c *conn.Conn) error {
 		s, err := c.Prepare(query)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if tx.session == nil {
+		case tx.session == nil:
 			_, err = s.Exec(args)
 			return conn.RefuseWrite(err, query, readOnlyTransaction)
+		case s.Script():
+			return rows.Finish(s, tx.session.Nest(func(*writer.Level) (err error) {
+				result, err = s.Exec(args)
+				return err
+			}))
+		default:
+			result, err = s.Exec(args)
+			return err
 		}
-		if s.Script() && !nested {
-			return rows.Finish(s, errNeedsSavepoint)
-		}
-		result, err = s.Exec(args)
-		return err
 	})
 	if err != nil {
 		result = conn.Result{}
@@ -108,32 +117,21 @@ func (tx *Tx) exec(ctx context.Context, query string, args *value.Args) (result 
 	return result, err
 }
 
-// atomically runs fn, and again inside a savepoint if it returns errNeedsSavepoint.
-func (tx *Tx) atomically(ctx context.Context, fn func(c *conn.Conn, nested bool) error) error {
-	err := tx.use(ctx, func(c *conn.Conn) error { return fn(c, false) })
-	if !errors.Is(err, errNeedsSavepoint) {
-		return err
-	}
-	return tx.session.Nest(ctx, func() error {
-		return tx.use(ctx, func(c *conn.Conn) error { return fn(c, true) })
-	})
-}
-
 // Write runs fn inside a savepoint: if fn fails or panics, its work alone is rolled back.
-// Nested writes of one transaction must not run at the same time.
+// That work is every call made with fn's Tx, with its context, or on its goroutine.
+// Other calls on the transaction wait for fn, and return [ErrBusy] after the busy timeout.
 func (tx *Tx) Write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) error {
-	switch {
-	case tx.done.Load():
-		return sql.ErrTxDone
-	case tx.session == nil:
+	if tx.session == nil && !tx.done.Load() {
 		return dberr.New(dberr.ReadOnly, "", "cannot write "+readOnlyTransaction)
 	}
-	inner := &Tx{db: tx.db, holder: tx.holder, session: tx.session, span: tx.span}
-	defer inner.done.Store(true)
-	return tx.session.Nest(ctx, func() error {
-		if err := fn(tx.session.Mark(ctx), inner); err != nil {
-			return err
-		}
-		return ctx.Err()
+	return tx.use(ctx, func(*conn.Conn) error {
+		return tx.session.Nest(func(level *writer.Level) error {
+			return level.Callback(func() error {
+				if err := fn(level.Mark(ctx), &Tx{db: tx.db, holder: level, session: tx.session, span: tx.span}); err != nil {
+					return err
+				}
+				return ctx.Err()
+			})
+		})
 	})
 }

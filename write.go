@@ -7,6 +7,7 @@ import (
 	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/value"
+	"github.com/litepace/litepace/internal/writer"
 )
 
 // Result is what a call changed. Its fields are zero where the call changed or inserted nothing.
@@ -58,7 +59,7 @@ func (db *DB) execReadOnly(ctx context.Context, query string, args *value.Args) 
 //
 // Fn runs at most once, on the caller's goroutine, and holds the only writer meanwhile,
 // so it should do little else. If it keeps other callers' finished work waiting for the
-// busy timeout, it is rolled back with [ErrAborted]. Inside fn, write through tx.
+// busy timeout, it is rolled back with [ErrAborted]; see [Alone]. Inside fn, write through tx.
 func (db *DB) Write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) error {
 	tx, err := db.beginWrite(ctx, caller.Callback("Write", fn), false)
 	if err != nil {
@@ -66,6 +67,12 @@ func (db *DB) Write(ctx context.Context, fn func(ctx context.Context, tx *Tx) er
 	}
 	return tx.run(tx.session.Mark(ctx), fn)
 }
+
+// Alone returns a context whose writes share no commit, for imports and other slow work.
+// Such a write keeps nobody's finished work waiting, so it may take as long as it needs, and it
+// never waits for others' work to commit. Writes that come meanwhile still wait for the writer,
+// up to the busy timeout. It holds through [DB.SQL] too.
+func Alone(ctx context.Context) context.Context { return writer.Alone(ctx) }
 
 // beginWrite starts a transaction. One that is long starts a group, so that nobody's commit waits for it.
 func (db *DB) beginWrite(ctx context.Context, call caller.Call, long bool) (*Tx, error) {
@@ -78,6 +85,6 @@ func (db *DB) beginWrite(ctx context.Context, call caller.Call, long bool) (*Tx,
 		tx.span.end(ctx, 0, err)
 		return nil, err
 	}
-	tx.holder, tx.session = session, session
+	tx.holder, tx.session = session.Root(), session
 	return tx, nil
 }

@@ -2,6 +2,7 @@
 package caller
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -53,4 +54,13 @@ func (l *LastSQL) Describe(call Call) string {
 		return call.String() + ", last running: " + dberr.Excerpt(*sql)
 	}
 	return call.String()
+}
+
+// Goroutine tells running goroutines apart.
+type Goroutine string
+
+// CurrentGoroutine takes some microseconds.
+func CurrentGoroutine() Goroutine {
+	var trace [32]byte // starts like "goroutine 7 [running]:"
+	return Goroutine(bytes.Fields(trace[:runtime.Stack(trace[:], false)])[1])
 }

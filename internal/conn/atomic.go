@@ -2,18 +2,19 @@ package conn
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/value"
 )
 
-// A savepoint copies each page that a write touches, which is a third of the cost of a
-// small insert. Most writes need none: SQLite undoes a failed statement by itself. That
-// leaves three reasons for one, and a statement's program shows whether any can arise:
-// FAIL, which keeps half a statement; a deferred foreign key, which fails after it;
-// and a statement that lasts long enough to be cancelled.
+// A savepoint copies each page that a write touches, which is a third of the cost of a small
+// insert. A write needs none if its program shows that it is over in moments, so that it need not
+// be cancelled, and that nothing can fail once it has made its first change. SQLite's own undoing
+// of a failed statement is not relied on: it leaves out the errors that it does not expect.
 
 const (
 	// explainAfterRuns is about when reading the program starts to pay.
@@ -21,29 +22,25 @@ const (
 	briefArgBytes    = 64 << 10
 )
 
-// verdict is what is known of a statement's program, in one compilation of the schema.
-type verdict struct {
-	runs     int
-	schema   int // 0 until the program has been read
-	needless bool
+// NeedsNoSavepoint reports whether s, as a write of its own in the open transaction, is over in
+// moments and takes effect either whole or not at all, unless it [MayFailHalfway].
+func (s *Stmt) NeedsNoSavepoint(args *value.Args) bool {
+	if !s.changes || s.Script() || args.Lists != nil || argBytes(args) > briefArgBytes {
+		return false
+	}
+	if s.runs++; s.runs == explainAfterRuns {
+		program, err := s.c.explain(s.SQL)
+		s.allOrNothing = err == nil && program.allOrNothing()
+	}
+	// A statement that SQLite compiles for each set of arguments has no one program.
+	return s.allOrNothing && s.raw.Status(sqlite3.STMTSTATUS_REPREPARE, false) == 0
 }
 
-// NeedsNoSavepoint reports whether s, as a write of its own in the open transaction,
-// is over in moments and takes effect either whole or not at all.
-func (s *Stmt) NeedsNoSavepoint(args *value.Args) bool {
-	v := &s.verdict
-	if v.runs++; v.runs <= explainAfterRuns || !s.changes || s.Script() || args.Lists != nil || argBytes(args) > briefArgBytes {
-		return false
-	}
-	schema, err := s.c.schemaCompilation()
-	if err != nil {
-		return false
-	}
-	if v.schema != schema {
-		program, err := s.c.strings("EXPLAIN " + s.SQL)
-		v.schema, v.needless = schema, err == nil && !slices.ContainsFunc(program, needsSavepoint)
-	}
-	return v.needless
+// MayFailHalfway reports whether err is one that any step of a program can meet,
+// and that does not end the transaction by itself.
+func MayFailHalfway(err error) bool {
+	code := dberr.CodeOf(err) & 0xff
+	return code == dberr.Corrupt || code == dberr.TooBig
 }
 
 func argBytes(args *value.Args) (n int) {
@@ -53,43 +50,78 @@ func argBytes(args *value.Args) (n int) {
 	return n
 }
 
-// schemaCompilation is a number that changes with the schema, whoever changed it: SQLite then compiles
-// every statement again. Between the writes that have no savepoint, nobody can.
-func (c *Conn) schemaCompilation() (int, error) {
-	if c.schemaSeen == 0 {
-		if err := c.TakeSnapshot(); err != nil {
-			return 0, err
-		}
-		c.schemaSeen = 1 + c.control[readSchema].Status(sqlite3.STMTSTATUS_REPREPARE, false)
-	}
-	return c.schemaSeen, nil
+// instruction is one row of EXPLAIN: https://sqlite.org/opcode.html
+type instruction struct {
+	opcode, p4 string
+	p1, p2     int
 }
 
-// plainOpcodes leaves out loops, triggers and virtual tables, and whatever a later SQLite adds.
-// https://sqlite.org/opcode.html
-var plainOpcodes = strings.Fields(`
-	Init Transaction Goto Noop OpenRead OpenWrite Close Once
-	Variable Integer Int64 Real String8 Blob Null SoftNull Copy SCopy IntCopy
-	Add AddImm Subtract Multiply Divide Remainder Concat BitAnd BitOr Not And Or Cast
-	Eq Ne Lt Le Gt Ge If IfNot IsNull NotNull IsTrue ZeroOrNull
-	Affinity RealAffinity TypeCheck MustBeInt MakeRecord Column Rowid IdxRowid NewRowid
-	SeekRowid SeekGE IdxGT DeferredSeek FinishSeek NotExists NoConflict Found NotFound FkIfZero
-	Insert IdxInsert Delete IdxDelete`)
+type program []instruction
 
-var briefFunctions = []string{"current_timestamp", "current_date", "datetime", "date", "unixepoch", "strftime", "length"}
+func (c *Conn) explain(statement string) (program, error) {
+	rows, err := c.strings("EXPLAIN " + statement)
+	p := make(program, len(rows))
+	for i, row := range rows {
+		p[i] = instruction{opcode: row[1], p4: row[5]}
+		p[i].p1, _ = strconv.Atoi(row[2])
+		p[i].p2, _ = strconv.Atoi(row[3])
+	}
+	return p, err
+}
 
-// needsSavepoint judges one row of EXPLAIN.
-func needsSavepoint(instruction []string) bool {
-	const onErrorFail = "3"
-	switch opcode, p1, p2, p4 := instruction[1], instruction[2], instruction[3], instruction[5]; opcode {
-	case "Halt", "HaltIfNull":
-		return p2 == onErrorFail
-	case "FkCounter":
-		return p1 != "0" // deferred
-	case "Function", "PureFunc":
-		name, _, _ := strings.Cut(p4, "(")
-		return !slices.Contains(briefFunctions, name)
+// These leave out loops, triggers, virtual tables, keys that are checked
+// at the end, and whatever a later SQLite adds.
+var (
+	changingOpcodes = strings.Fields(`Insert IdxInsert Delete IdxDelete`)
+	jumpingOpcodes  = strings.Fields(`
+		Goto Once Eq Ne Lt Le Gt Ge If IfNot IsNull NotNull
+		SeekRowid SeekGE IdxGT NotExists NoConflict Found NotFound FkIfZero`)
+	plainOpcodes = strings.Fields(`
+		Noop OpenRead OpenWrite Close Variable Integer Int64 Real String8 Blob Null SoftNull Copy SCopy IntCopy
+		Add AddImm Subtract Multiply Divide Remainder Concat BitAnd BitOr Not And Or Cast IsTrue ZeroOrNull
+		Affinity RealAffinity MakeRecord Column Rowid IdxRowid DeferredSeek FinishSeek`)
+	fallibleOpcodes = strings.Fields(`Init Transaction Halt HaltIfNull TypeCheck MustBeInt NewRowid`)
+
+	briefFunctions = []string{"current_timestamp", "current_date", "datetime", "date", "unixepoch", "strftime", "length"}
+)
+
+func (i instruction) changes() bool { return slices.Contains(changingOpcodes, i.opcode) }
+func (i instruction) jumps() bool   { return slices.Contains(jumpingOpcodes, i.opcode) }
+
+func (i instruction) infallible() bool {
+	return i.changes() || i.jumps() || slices.Contains(plainOpcodes, i.opcode)
+}
+
+func (i instruction) brief() bool {
+	if i.opcode == "Function" || i.opcode == "PureFunc" {
+		name, _, _ := strings.Cut(i.p4, "(")
+		return slices.Contains(briefFunctions, name)
+	}
+	return i.infallible() || slices.Contains(fallibleOpcodes, i.opcode)
+}
+
+func (p program) allOrNothing() bool {
+	visited := make([]bool, len(p))
+	for at, i := range p {
+		if !i.brief() || i.changes() && !p.succeedsFrom(at, visited) {
+			return false
+		}
+	}
+	return true
+}
+
+// succeedsFrom reports whether every path from an instruction ends without an error.
+func (p program) succeedsFrom(at int, visited []bool) bool {
+	if visited[at] {
+		return true
+	}
+	visited[at] = true
+	switch i := p[at]; {
+	case i.opcode == "Halt":
+		return i.p1 == 0
+	case !i.infallible(), i.jumps() && i.p2 != 0 && !p.succeedsFrom(i.p2, visited):
+		return false
 	default:
-		return !slices.Contains(plainOpcodes, opcode)
+		return i.opcode == "Goto" || p.succeedsFrom(at+1, visited)
 	}
 }

@@ -18,6 +18,7 @@ type traits struct {
 	vacuum    bool   // and is VACUUM
 	pragma    bool   // may take effect as it is compiled, so it is never cached
 	savepoint bool   // opens, releases or undoes one
+	temporary bool   // changes the temporary database
 	extremes  bool   // calls min or max
 	lastRowID bool   // calls last_insert_rowid
 	control   string // BEGIN, COMMIT or ROLLBACK
@@ -35,7 +36,7 @@ var inspectingPragmas = []string{
 	"foreign_key_list", "foreign_key_check", "integrity_check", "quick_check",
 }
 
-func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, _, trigger string) sqlite3.AuthorizerReturnCode {
+func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, database, trigger string) sqlite3.AuthorizerReturnCode {
 	t := c.observed
 	if t == nil { // our own statement, or one that SQLite runs for itself
 		return sqlite3.AUTH_OK
@@ -45,7 +46,7 @@ func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, _, 
 	case sqlite3.AUTH_FUNCTION:
 		t.noteFunction(strings.ToLower(second), c.role == Reader && trigger == "")
 	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
-		t.changes = true
+		t.changes, t.temporary = true, t.temporary || database == "temp"
 		t.inserts = t.inserts || action == sqlite3.AUTH_INSERT && trigger == ""
 	case sqlite3.AUTH_PRAGMA:
 		return c.authorizePragma(t, strings.ToLower(first), second != "")
@@ -62,8 +63,12 @@ func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, _, 
 			return sqlite3.AUTH_DENY
 		}
 	case sqlite3.AUTH_CREATE_TEMP_TABLE, sqlite3.AUTH_CREATE_TEMP_VIEW, sqlite3.AUTH_CREATE_TEMP_TRIGGER:
-		t.schema = true
-		t.local = "a temporary object would reach one connection only; use it inside one Write, or use OnConnect"
+		database = "temp" // for a trigger, SQLite names that of its table
+		fallthrough
+	case sqlite3.AUTH_CREATE_TABLE, sqlite3.AUTH_CREATE_VIEW, sqlite3.AUTH_CREATE_VTABLE:
+		if t.schema = true; database == "temp" {
+			t.local = "a temporary object would reach one connection only; use it inside one Write, or use OnConnect"
+		}
 	case sqlite3.AUTH_ANALYZE:
 		t.schema, c.analyzed = true, true
 	case sqlite3.AUTH_DROP_TABLE:
@@ -106,7 +111,7 @@ func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3
 		if c.role == Reader {
 			return sqlite3.AUTH_IGNORE
 		}
-		c.deferredKeys = true
+		c.user.deferredKeys = true
 	case name == "foreign_keys" && c.role == Maintainer:
 		// A migration that ends by turning them on would make the next one's DROP TABLE cascade.
 		return sqlite3.AUTH_IGNORE
@@ -138,8 +143,8 @@ func (c *Conn) complete(t *traits, stmt *sqlite3.Stmt) error {
 		return nil
 	}
 	// VACUUM has no authorizer action, but it has an opcode.
-	program, err := c.strings("EXPLAIN " + stmt.SQL())
-	t.vacuum = slices.ContainsFunc(program, func(row []string) bool { return row[1] == "Vacuum" })
+	program, err := c.explain(stmt.SQL())
+	t.vacuum = slices.ContainsFunc(program, func(i instruction) bool { return i.opcode == "Vacuum" })
 	t.alone = t.alone || t.vacuum
 	return err
 }

@@ -53,12 +53,14 @@ type Conn struct {
 	inUse   []*Stmt // prepared and not yet finished
 	control map[string]*sqlite3.Stmt
 
-	observed       *traits // where the authorizer reports while a user's statement is prepared
-	deferredKeys   bool    // a user ran PRAGMA defer_foreign_keys
-	usedSavepoints bool    // a user prepared a SAVEPOINT
-	analyzed       bool    // the open transaction may have changed the planner's statistics
-	schemaSeen     int     // 0 if the schema may have changed since schemaCompilation looked
-	analyses       uint64  // Database.analyses when the connection was opened
+	generation  int  // of the schema
+	schemaKnown bool // the open transaction is known to be in that generation
+
+	observed *traits // where the authorizer reports while a user's statement is prepared
+	user     user
+	tainted  bool   // a user has changed the temporary database
+	analyzed bool   // the open transaction may have changed the planner's statistics
+	analyses uint64 // Database.analyses when the connection was opened
 
 	index    walIndex
 	wal      *walFile
@@ -73,6 +75,11 @@ func (c *Conn) Watch(stop Interrupter) { c.stop = stop }
 
 // Broken reports whether the connection must be replaced.
 func (c *Conn) Broken() bool { return c.broken }
+
+// Spent reports whether the connection should be replaced, once no transaction is open.
+func (c *Conn) Spent() bool { return c.broken || c.tainted }
+
+func (c *Conn) abandon() { c.broken = true }
 
 // interruptContext is how the driver, which polls a context, polls c.stop.
 type interruptContext struct {
@@ -111,6 +118,7 @@ func (c *Conn) translate(query string, err error) error {
 	if err == nil {
 		return nil
 	}
+	c.schemaKnown = false // SQLite may have ended the transaction
 	var code sqlite3.ExtendedErrorCode
 	if !errors.As(err, &code) {
 		return err

@@ -37,16 +37,19 @@ func (s *Stmt) ExecEach(args *value.Args, before func(*Stmt) error) (total Resul
 	source := argSource{args: args}
 	for {
 		c, rest := s.c, s.rest
-		if s, err = s.bind(&source); err != nil {
+		if before != nil {
+			if err := before(s); err != nil {
+				_ = s.Finish() // it has not run
+				return Result{}, err
+			}
+		}
+		if s, err = s.renew(); err == nil {
+			s, err = s.bind(&source)
+		}
+		if err != nil {
 			return Result{}, err
 		}
-		var result Result
-		if before != nil {
-			err = before(s)
-		}
-		if err == nil {
-			result, err = s.run()
-		}
+		result, err := s.run()
 		if finishErr := s.Finish(); err == nil {
 			err = finishErr
 		}
@@ -86,6 +89,9 @@ func (s *Stmt) run() (result Result, err error) {
 		return Result{}, ErrWrites
 	case c.role == Reader && s.savepoint: // there is nothing to undo, and it would outlast its caller
 		return Result{}, nil
+	case s.control == "BEGIN" && c.role == Maintainer:
+		// SyncSchema reads, and a transaction that has read cannot wait for the write lock.
+		return Result{}, c.BeginWrite()
 	case s.vacuum && !c.InTransaction():
 		return Result{}, s.runVacuum()
 	case !s.changes:
@@ -142,7 +148,7 @@ func (c *Conn) Setup(script string, args *value.Args) error {
 	role := c.role
 	c.role = settingUp
 	defer func() {
-		c.role = role
+		c.role, c.user = role, user{}
 		c.emptyCache() // what was allowed here must not be found there later
 	}()
 	_, err := c.Exec(script, args)

@@ -52,7 +52,10 @@ func (c *Conn) open(ctx context.Context) (err error) {
 	if c.role == Checkpointer {
 		return nil
 	}
-	return c.translate("", errors.Join(
+	if c.role == Writer {
+		err = c.countChangesByUser()
+	}
+	return c.translate("", errors.Join(err,
 		fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw),
 		registerList(c.raw), c.raw.SetAuthorizer(c.authorize)))
 }

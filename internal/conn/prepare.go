@@ -20,6 +20,12 @@ const (
 // Prepare compiles the first statement of query, or takes it from the cache.
 // The statement is the caller's until [Stmt.Finish].
 func (c *Conn) Prepare(query string) (*Stmt, error) {
+	// Outside a transaction nothing can be settled yet, and renew has the last word.
+	if !c.schemaKnown && c.InTransaction() {
+		if err := c.SyncSchema(); err != nil {
+			return nil, err
+		}
+	}
 	s := c.cache[query]
 	if s != nil && !s.busy {
 		c.activity.Hits.Add(1)
@@ -48,13 +54,15 @@ func (c *Conn) checkOut(s *Stmt) *Stmt {
 	c.uses++
 	c.activity.Set(&s.SQL)
 	s.busy, s.lastUse = true, c.uses
-	c.usedSavepoints = c.usedSavepoints || s.savepoint
 	c.inUse = append(c.inUse, s)
 	return s
 }
 
 func (c *Conn) checkIn(s *Stmt) {
 	s.busy = false
+	if s.schema || s.pragma || s.savepoint || s.control != "" {
+		c.schemaKnown = false
+	}
 	if last := len(c.inUse) - 1; c.inUse[last] == s {
 		c.inUse = c.inUse[:last]
 	} else {
@@ -107,8 +115,11 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 	if c.broken {
 		return nil, errBroken(script)
 	}
+	if err := c.SyncSchema(); err != nil {
+		return nil, err
+	}
+	s = &Stmt{c: c, script: script, generation: c.generation}
 	script = script[sqltext.Start(script):]
-	s = &Stmt{c: c}
 	var tail string
 	for end := sqltext.AfterSemicolon(script, 0); ; end = sqltext.AfterSemicolon(script, 2*end) {
 		s.traits = traits{}

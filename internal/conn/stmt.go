@@ -21,14 +21,18 @@ type Stmt struct {
 	SQL string
 	traits
 
-	c       *Conn
-	raw     *sqlite3.Stmt // nil for text with no statement in it
-	rest    string        // the statements that follow it in a script
-	params  params
-	cached  bool
-	busy    bool
-	lastUse uint64
-	verdict verdict
+	c          *Conn
+	raw        *sqlite3.Stmt // nil for text with no statement in it
+	script     string        // the text that it is the first statement of
+	rest       string        // the statements that follow it there
+	generation int
+	params     params
+	cached     bool
+	busy       bool
+	lastUse    uint64
+
+	runs         int // that could have done without a savepoint
+	allOrNothing bool
 
 	started  bool
 	holdsBig bool // bound values are worth freeing at Finish
@@ -88,8 +92,10 @@ func (c *Conn) Query(query string, args *value.Args) (*Stmt, error) {
 // Query binds a prepared statement. It returns the statement to read in its place,
 // or finishes it.
 func (s *Stmt) Query(args *value.Args) (*Stmt, error) {
-	var err error
+	s, err := s.renew()
 	switch {
+	case err != nil:
+		return nil, err
 	case s.Script():
 		err = dberr.New(dberr.Misuse, s.SQL+s.rest, "a query must be one statement; Exec runs several")
 	case s.raw == nil:

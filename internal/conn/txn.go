@@ -8,34 +8,21 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 )
 
-// readSchema is the cheapest statement that makes SQLite take its snapshot.
-const readSchema = "SELECT 1 FROM sqlite_schema LIMIT 0"
-
 // InTransaction reports whether a transaction is open. SQLite ends one by itself after some errors.
 func (c *Conn) InTransaction() bool { return !c.broken && !c.raw.GetAutocommit() }
 
 // BeginRead starts a transaction whose snapshot its first query takes.
 func (c *Conn) BeginRead() error {
 	c.mapIfWorthwhile()
-	if err := c.runControl("BEGIN"); err != nil || !c.attached {
-		return err
-	}
-	// With an old schema, the name of a new table could find an attached one.
-	return c.TakeSnapshot()
+	return c.runControl("BEGIN")
 }
-
-// TakeSnapshot fixes what the open transaction sees.
-func (c *Conn) TakeSnapshot() error { return c.runControl(readSchema) }
 
 // BeginWrite takes the write lock, waiting for other processes up to the busy timeout.
-func (c *Conn) BeginWrite() error {
-	c.schemaSeen = 0
-	return c.runControl("BEGIN IMMEDIATE")
-}
+func (c *Conn) BeginWrite() error { return c.runControl("BEGIN IMMEDIATE") }
 
 // Commit commits. After an error the transaction is gone all the same.
 func (c *Conn) Commit() error {
-	c.stop = nil
+	c.stop, c.schemaKnown = nil, false
 	c.wal.startBatch()
 	err := c.runControl("COMMIT")
 	c.wal.dropBatch()
@@ -69,12 +56,9 @@ func (c *Conn) EndRead() { c.end("COMMIT") }
 func (c *Conn) Rollback() { c.end("ROLLBACK") }
 
 func (c *Conn) end(statement string) {
-	stop := c.stop
-	c.stop = nil
-	if c.InTransaction() && c.runControl(statement) != nil {
-		c.broken = true
+	if c.schemaKnown = false; c.InTransaction() && c.runUnwatched(statement) != nil {
+		c.abandon()
 	}
-	c.stop = stop
 }
 
 // savepoint names a savepoint of ours by how deeply it is nested.
@@ -95,21 +79,15 @@ func savepointAt(depth int) savepoint {
 }
 
 // OpenSavepoint opens our savepoint at depth.
-func (c *Conn) OpenSavepoint(depth int) error {
-	c.stop, c.schemaSeen = nil, 0
-	return c.runControl(savepointAt(depth).open)
-}
+func (c *Conn) OpenSavepoint(depth int) error { return c.runUnwatched(savepointAt(depth).open) }
 
 // ReleaseSavepoint keeps the work of our savepoint at depth.
-func (c *Conn) ReleaseSavepoint(depth int) error {
-	c.stop = nil
-	return c.runControl(savepointAt(depth).release)
-}
+func (c *Conn) ReleaseSavepoint(depth int) error { return c.runUnwatched(savepointAt(depth).release) }
 
 // UndoSavepoint rolls back and closes our savepoint at depth.
 func (c *Conn) UndoSavepoint(depth int) error {
-	c.stop = nil
-	if err := c.runControl(savepointAt(depth).rollback); err != nil {
+	c.schemaKnown = false
+	if err := c.runUnwatched(savepointAt(depth).rollback); err != nil {
 		return err
 	}
 	return c.ReleaseSavepoint(depth)
@@ -124,22 +102,13 @@ func (c *Conn) CheckDeferredKeys() error {
 	return c.translate("", err)
 }
 
-// UsedSavepoints reports whether the present user may have left a savepoint of its own open.
-func (c *Conn) UsedSavepoints() bool { return c.usedSavepoints }
-
-// ForgetUser clears what one caller could leave on the connection for the next.
-func (c *Conn) ForgetUser() {
-	c.stop, c.usedSavepoints = nil, false
-	if c.broken {
-		return
-	}
-	c.raw.SetLastInsertRowID(0)
-	if c.deferredKeys {
-		c.deferredKeys = false
-		if _, err := c.pragma("defer_foreign_keys=0"); err != nil {
-			c.broken = true
-		}
-	}
+// runUnwatched is runControl for a statement that must not be interrupted.
+func (c *Conn) runUnwatched(query string) error {
+	stop := c.stop
+	c.stop = nil
+	err := c.runControl(query)
+	c.stop = stop
+	return err
 }
 
 // runControl runs one of our own constant statements, which stay compiled.

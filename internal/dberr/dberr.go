@@ -41,6 +41,7 @@ const (
 	Corrupt    = 11
 	Full       = 13
 	CantOpen   = 14
+	TooBig     = 18
 	Constraint = 19
 	Mismatch   = 20
 	Misuse     = 21

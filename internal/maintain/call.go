@@ -57,7 +57,6 @@ func (c *call) before(s *conn.Stmt) (err error) {
 		return err
 	case c.inherited && !c.savepoint && s.Writes() && s.Script():
 		err = c.conn.OpenSavepoint(0)
-		c.conn.Watch(c.maintenance)
 		c.savepoint, c.unchecked = err == nil, true
 		return err
 	default:

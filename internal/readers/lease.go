@@ -81,7 +81,7 @@ func (p *Pool) Lease(ctx context.Context, call caller.Call, inner bool) (*Lease,
 		return nil, err
 	}
 	r.leaveSlot(call, allowance)
-	err = r.conn.TakeSnapshot()
+	err = r.conn.SyncSchema()
 	if l = r.takeLease(); err != nil {
 		l.Release()
 		return nil, err

@@ -37,6 +37,8 @@ type Pool struct {
 	db    *conn.Database
 	slots []slot
 	hints sync.Pool // the slot that a core used last, whose memory is still in its cache
+	// Not shared between databases: a channel belongs to the testing/synctest bubble that made it.
+	waiters sync.Pool
 
 	closed    atomic.Bool  // no new reads
 	halted    atomic.Bool  // running reads stop
@@ -61,6 +63,7 @@ type Pool struct {
 // Open returns a pool of size slots. It opens one connection now, so that a fault shows at once.
 func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
 	p := &Pool{db: db, slots: make([]slot, size), emptied: make(chan struct{}, 1)}
+	p.waiters.New = newWaiter
 	p.overflow.init(p)
 	for i := range p.slots {
 		p.slots[i].pool, p.slots[i].index, p.slots[i].reader = p, i, p.overflow.newReader()
@@ -70,6 +73,7 @@ func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
 	p.expiry.Stop()
 	r, err := p.Acquire(ctx)
 	if err != nil {
+		_ = p.Close() // err says more
 		return nil, err
 	}
 	r.Release()

@@ -2,7 +2,6 @@ package readers
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,11 +41,11 @@ type waiter struct {
 	passedOver bool
 }
 
-var waiters = sync.Pool{New: func() any {
+func newWaiter() any {
 	w := &waiter{wake: make(chan *slot, 1)}
 	w.entry.Value = w
 	return w
-}}
+}
 
 func (p *Pool) lock(ctx context.Context) (*slot, error) {
 	hint, _ := p.hints.Get().(*slot)
@@ -54,10 +53,10 @@ func (p *Pool) lock(ctx context.Context) (*slot, error) {
 		return s, nil
 	}
 	start := clock.Now()
-	w, _ := waiters.Get().(*waiter)
+	w, _ := p.waiters.Get().(*waiter)
 	w.since, w.passedOver = start, false
 	s := p.await(ctx, w)
-	waiters.Put(w)
+	p.waiters.Put(w)
 	p.waitTime.Add(int64(clock.Now() - start))
 	switch {
 	case s != nil:

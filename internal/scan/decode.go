@@ -40,6 +40,17 @@ func decoderFor(t reflect.Type, column value.Column) (decoder, error) {
 	return nil, fmt.Errorf("cannot scan into a %s; implement sql.Scanner or use litepace.JSON", t)
 }
 
+func callsScanner(t reflect.Type) bool {
+	switch {
+	case isSQLNull(t):
+		return callsScanner(t.Field(0).Type)
+	case t.Kind() == reflect.Pointer:
+		return callsScanner(t.Elem())
+	default:
+		return reflect.PointerTo(t).Implements(scannerType)
+	}
+}
+
 var scalarDecoders = map[reflect.Kind]func(reflect.Type) decoder{
 	reflect.Int: intDecoder[int], reflect.Uint: intDecoder[uint],
 	reflect.Int8: intDecoder[int8], reflect.Uint8: intDecoder[uint8],

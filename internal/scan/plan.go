@@ -21,6 +21,8 @@ type Plan struct {
 	steps   []step
 	wide    bool // the type is []any, and takes any row
 
+	// CallsScanner says that reading a row runs the user's code.
+	CallsScanner bool
 	// LastCount is how many rows the result had last time, as a hint for allocation.
 	LastCount atomic.Int64
 }
@@ -75,6 +77,7 @@ func (p *Plan) build() error {
 			return fmt.Errorf("column %q: %w", p.columns.List[i].Name, err)
 		}
 		p.steps = append(p.steps, step{f, decode, directKind(f), f.offset})
+		p.CallsScanner = p.CallsScanner || callsScanner(f.typ)
 	}
 	return nil
 }

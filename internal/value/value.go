@@ -3,6 +3,7 @@ package value
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unsafe"
@@ -124,5 +125,14 @@ func (b *Buffer) Next() []Value {
 	}
 	row := b.cells[:b.width]
 	b.cells = b.cells[b.width:]
+	return row
+}
+
+// CloneRow returns a copy that outlives the next step of its statement.
+func CloneRow(row []Value) []Value {
+	row = slices.Clone(row)
+	for i := range row {
+		row[i].Data = strings.Clone(row[i].Data)
+	}
 	return row
 }

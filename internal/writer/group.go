@@ -22,7 +22,7 @@ const maxYields = 2
 // group is one transaction. Its first member needs no savepoint: if that fails, so may the transaction.
 type group struct {
 	open     bool
-	sealed   bool // the first member may have left a savepoint, to which another could roll back
+	sealed   bool // it takes no more members
 	began    time.Duration
 	joinable time.Duration // since when
 	yields   int
@@ -44,7 +44,7 @@ func (w *Writer) execute(r *request) (ran bool) {
 	case s.Alone():
 		err = w.runAlone(r, s)
 	case r.shielded && s.NeedsNoSavepoint(&r.args):
-		if err = r.run(s); dberr.CodeOf(err)&0xff == dberr.Corrupt { // which SQLite may notice halfway
+		if err = r.run(s); conn.MayFailHalfway(err) {
 			w.conn.Rollback()
 		}
 	default:
@@ -123,8 +123,9 @@ func (w *Writer) settle(r *request, joined bool, err error) {
 		c.FinishAll()
 		if joined {
 			err = w.keepOrUndo(r, err)
-			w.group.sealed = !r.shielded && c.UsedSavepoints()
 		}
+		// Another member could roll back to a savepoint that the first has left.
+		w.group.sealed = r.alone || c.UserLeftMarks() || !r.shielded && c.UsedSavepoints()
 		c.ForgetUser()
 	}
 	if w.group.open && !w.conn.InTransaction() {
@@ -242,6 +243,7 @@ func (w *Writer) endGroup(failure error) {
 }
 
 func (w *Writer) wakeMembers(failure error) {
+	w.dropSpentConn()
 	for i, r := range w.group.members {
 		w.group.members[i] = nil
 		// A member's own error may rest on a row that is now gone, unless it was cancelled.

@@ -20,11 +20,13 @@ type Session struct {
 	running atomic.Bool // between Begin and End
 	evicted atomic.Bool // it may start no more statements
 
-	mu        sync.Mutex
+	mu        sync.Mutex // released with handOver
 	holding   bool
 	statement context.Context
 	failure   error // why nothing of the session can be kept
-	depth     int   // of nested savepoints
+	root      Level
+	top       *Level
+	claims    []*claim
 }
 
 // Begin waits for the writer. With first, the session starts a group rather than join one.
@@ -32,6 +34,7 @@ type Session struct {
 func (w *Writer) Begin(ctx context.Context, call caller.Call, first bool) (*Session, error) {
 	r := newRequest()
 	s := &Session{w: w, request: r}
+	s.root.session, s.top = s, &s.root
 	r.ctx, r.call, r.session, r.first = ctx, call, s, first
 	w.inFlight.Add(1)
 	if !w.acquire(r) {
@@ -46,12 +49,15 @@ func (w *Writer) Begin(ctx context.Context, call caller.Call, first bool) (*Sess
 	}
 	s.running.Store(true)
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.handOver()
 	if s.holding = true; s.evicted.Load() { // before there was anything to take back
 		s.leave(errOverstayed)
 	}
 	return s, nil
 }
+
+// Root is the level of the session's own transaction.
+func (s *Session) Root() *Level { return &s.root }
 
 // Mark returns a context with which a write through the Writer fails rather than wait for s.
 func (s *Session) Mark(ctx context.Context) context.Context {
@@ -66,10 +72,15 @@ func (s *Session) Err() error {
 	return s.statement.Err()
 }
 
-// Lock returns the connection, watching ctx, for use until [Session.Unlock].
+// Lock returns the connection, watching ctx, for use until [Session.Unlock]. It is
+// for going on with an open query. New statements go through [Level.Lock].
 func (s *Session) Lock(ctx context.Context) (*conn.Conn, error) {
 	s.mu.Lock()
-	err := s.usable()
+	return s.admit(ctx, s.usable())
+}
+
+// admit starts a use of the connection, or else releases s.mu.
+func (s *Session) admit(ctx context.Context, err error) (*conn.Conn, error) {
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -77,7 +88,7 @@ func (s *Session) Lock(ctx context.Context) (*conn.Conn, error) {
 		err = s.request.ctx.Err()
 	}
 	if err != nil {
-		s.mu.Unlock()
+		s.handOver()
 		return nil, err
 	}
 	s.statement = ctx
@@ -102,8 +113,8 @@ func (s *Session) usable() error {
 
 // Unlock ends a use of the connection that had the given outcome.
 func (s *Session) Unlock(outcome error) {
-	defer s.mu.Unlock()
-	if s.w.conn.InTransaction() {
+	defer s.handOver()
+	if !s.holding || s.w.conn.InTransaction() {
 		return
 	}
 	// Later statements would commit by themselves, and the members need not wait for the callback.
@@ -113,52 +124,6 @@ func (s *Session) Unlock(outcome error) {
 	s.leave(s.failure)
 }
 
-// Nest runs fn inside a savepoint, which is undone if fn fails or panics.
-func (s *Session) Nest(ctx context.Context, fn func() error) (err error) {
-	c, err := s.Lock(ctx)
-	if err != nil {
-		return err
-	}
-	depth := s.depth + 1
-	if err = c.OpenSavepoint(depth); err == nil {
-		s.depth = depth
-	}
-	if s.Unlock(err); err != nil {
-		return err
-	}
-	err = errUnfinished
-	defer func() { err = s.unnest(depth, err) }()
-	return fn()
-}
-
-var (
-	errUnfinished  = errors.New("the callback panicked")
-	errInterleaved = errors.New("nested writes ran on one Tx at the same time")
-)
-
-func (s *Session) unnest(depth int, err error) error {
-	s.mu.Lock()
-	if unusable := s.usable(); unusable != nil {
-		s.mu.Unlock()
-		if err == nil {
-			return unusable
-		}
-		return err
-	}
-	c := s.w.conn
-	if s.depth != depth {
-		s.failure, err = errInterleaved, dberr.Aborted(errInterleaved)
-	} else if err == nil {
-		err = c.ReleaseSavepoint(depth)
-	}
-	if err != nil && s.failure == nil {
-		s.failure = c.UndoSavepoint(depth)
-	}
-	s.depth--
-	s.Unlock(err)
-	return err
-}
-
 // End keeps the session's work unless err is set, waits for the group's commit,
 // and returns the caller's result.
 func (s *Session) End(err error) error {
@@ -166,12 +131,15 @@ func (s *Session) End(err error) error {
 	if err == nil {
 		err = s.usable()
 	}
+	if err == nil {
+		err = s.root.undoInner()
+	}
 	s.running.Store(false)
 	dropped := !s.holding && s.failure != nil
 	if s.holding {
 		s.leave(err)
 	}
-	s.mu.Unlock()
+	s.handOver()
 	if result := s.await(); !dropped {
 		return result
 	}
@@ -195,7 +163,7 @@ func (s *Session) await() error {
 func (s *Session) evict() {
 	s.evicted.Store(true)
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.handOver()
 	if s.holding {
 		s.leave(errOverstayed)
 	}

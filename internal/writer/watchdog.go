@@ -8,7 +8,7 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 )
 
-var errOverstayed = dberr.Aborted(errors.New("a write kept other callers waiting for the busy timeout"))
+var errOverstayed = dberr.Aborted(errors.New("a write kept other callers waiting for the busy timeout; give slow work the context of litepace.Alone"))
 
 // watchdog is one timer for all waits, so that a write needs none of its own.
 // It is set only while somebody waits. Writer.mu guards it.

@@ -11,6 +11,7 @@ package writer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -51,6 +52,8 @@ type Writer struct {
 	gate     Gate
 	activity conn.Activity
 	inFlight atomic.Int32 // callers between their call and its return
+	// Not shared between databases: a channel belongs to the testing/synctest bubble that made it.
+	requests sync.Pool
 
 	// The holder's.
 	conn  *conn.Conn
@@ -89,6 +92,7 @@ type request struct {
 
 	session *Session // or this, which runs on its own goroutine
 	first   bool     // it may take long, so it must not keep others' work waiting
+	alone   bool     // nor may others follow it in its group
 	patient bool     // it waits beyond the busy timeout
 
 	shielded bool // others have uncommitted work, which an interrupt would destroy
@@ -110,7 +114,10 @@ func newRequest() *request {
 	return r
 }
 
-var statements = sync.Pool{New: func() any { return newRequest() }}
+type aloneKey struct{}
+
+// Alone returns a context whose writes share no commit.
+func Alone(ctx context.Context) context.Context { return context.WithValue(ctx, aloneKey{}, true) }
 
 // Err makes the request its statements' [conn.Interrupter].
 func (r *request) Err() error {
@@ -128,8 +135,12 @@ func (r *request) Err() error {
 // [Writer.Start] must follow.
 func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
 	w := &Writer{db: db}
+	w.requests.New = func() any { return newRequest() }
 	w.committer.call = caller.Method("COMMIT")
-	return w, w.connect(ctx)
+	if err := w.connect(ctx); err != nil {
+		return nil, err
+	}
+	return w, nil
 }
 
 // Start connects the writer to the parts that it has to make room for.
@@ -140,13 +151,19 @@ func (w *Writer) Start(gate Gate, awaitReaders func(limit time.Duration)) {
 // WALPath is the name of the WAL file. It must be called before any write.
 func (w *Writer) WALPath() string { return w.conn.WALPath() }
 
-// connect replaces a broken connection.
+// dropSpentConn runs while no transaction is open.
+func (w *Writer) dropSpentConn() {
+	if w.conn != nil && w.conn.Spent() {
+		_ = w.conn.Close() // all that it wrote is committed, and a failure was reported when it broke
+		w.conn = nil
+	}
+}
+
+// connect runs while no transaction is open.
 func (w *Writer) connect(ctx context.Context) (err error) {
-	if w.conn != nil && !w.conn.Broken() {
+	if w.dropSpentConn(); w.conn != nil {
 		return nil
 	}
-	_ = w.conn.Close() // its failure was reported when it broke
-	w.conn = nil
 	defer func() { // nobody could write again if a panic in OnConnect left with the writer
 		if cause := recover(); cause != nil {
 			err = dberr.New(dberr.Misuse, "", "OnConnect panicked: %v", cause)
@@ -159,7 +176,7 @@ func (w *Writer) connect(ctx context.Context) (err error) {
 // Exec runs a statement or script as one member of a group, and returns after the group's commit.
 // If into is not nil, it receives all the rows of what must then be a single statement.
 func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into *rows.Stream) (conn.Result, error) {
-	r, _ := statements.Get().(*request)
+	r, _ := w.requests.Get().(*request)
 	r.ctx, r.call, r.query, r.rows = ctx, caller.Method("Exec"), query, into
 	// Copies, so that the caller's args can stay on its stack.
 	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists)}
@@ -176,16 +193,17 @@ func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into 
 	if err != nil {
 		result = conn.Result{}
 	}
-	r.recycle()
+	w.recycle(r)
 	return result, err
 }
 
-func (r *request) recycle() {
+func (w *Writer) recycle(r *request) {
 	clear(r.args.Values)
 	r.args = value.Args{Values: r.args.Values[:0]}
-	r.ctx, r.rows, r.query, r.result, r.err, r.shielded = nil, nil, "", conn.Result{}, nil, false
+	r.ctx, r.rows, r.query, r.result, r.err = nil, nil, "", conn.Result{}, nil
+	r.shielded, r.first = false, false
 	if !r.killed.Load() {
-		statements.Put(r)
+		w.requests.Put(r)
 	}
 }
 
@@ -218,11 +236,16 @@ func (w *Writer) Close(last func()) error {
 	if !w.acquire(r) {
 		return r.err
 	}
+	var err error
+	if w.dropSpentConn(); w.conn == nil && w.db.Access == conn.ReadWrite {
+		// Only a connection that may write folds the WAL into the file as it closes.
+		w.conn, err = w.db.Open(context.Background(), conn.Checkpointer, &w.activity)
+	}
 	last()
 	w.mu.Lock()
 	w.watchdog.stop()
 	w.mu.Unlock()
-	return w.conn.Close()
+	return errors.Join(err, w.conn.Close())
 }
 
 // Stats returns the totals so far.
@@ -244,6 +267,8 @@ func (w *Writer) acquire(r *request) bool {
 	if r.err = r.ctx.Err(); r.err != nil {
 		return false
 	}
+	r.alone = r.ctx.Value(aloneKey{}) != nil
+	r.first = r.first || r.alone
 	w.mu.Lock()
 	if w.closed {
 		w.mu.Unlock()

@@ -1,0 +1,62 @@
+package conn
+
+import (
+	"errors"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// user is what the present caller has done to a connection that others will use next.
+type user struct {
+	started      bool
+	changesStart int64 // SQLite's total of changed rows, at its first statement
+	deferredKeys bool  // it ran PRAGMA defer_foreign_keys
+	savepoints   bool  // it may have left one open
+	schema       bool  // it may have changed the schema
+}
+
+// noteUse runs before each of a user's statements.
+func (c *Conn) noteUse(s *Stmt) {
+	u := &c.user
+	if !u.started {
+		u.started, u.changesStart = true, c.raw.TotalChanges()
+	}
+	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
+	c.tainted = c.tainted || s.temporary && c.role == Writer
+}
+
+// UsedSavepoints reports whether the present user may have left a savepoint of its own open.
+func (c *Conn) UsedSavepoints() bool { return c.user.savepoints }
+
+// UserLeftMarks reports whether a later user of the same transaction could tell that the present one
+// was there. After a change of the schema, SQLite ends all running queries at each ROLLBACK TO.
+func (c *Conn) UserLeftMarks() bool { return c.user.schema || c.tainted }
+
+// ForgetUser clears what one caller could leave on the connection for the next.
+// What cannot be cleared makes the connection [Conn.Spent].
+func (c *Conn) ForgetUser() {
+	deferredKeys := c.user.deferredKeys
+	c.stop, c.user = nil, user{}
+	if c.broken {
+		return
+	}
+	c.raw.SetLastInsertRowID(0)
+	if deferredKeys {
+		c.schemaKnown = false
+		if _, err := c.pragma("defer_foreign_keys=0"); err != nil {
+			c.abandon()
+		}
+	}
+}
+
+// countChangesByUser replaces two functions whose counts SQLite has no call to clear.
+func (c *Conn) countChangesByUser() error {
+	total := func() int64 { return c.raw.TotalChanges() - c.user.changesStart }
+	return errors.Join(
+		c.raw.CreateFunction("total_changes", 0, sqlite3.INNOCUOUS, func(ctx sqlite3.Context, _ ...sqlite3.Value) {
+			ctx.ResultInt64(total())
+		}),
+		c.raw.CreateFunction("changes", 0, sqlite3.INNOCUOUS, func(ctx sqlite3.Context, _ ...sqlite3.Value) {
+			ctx.ResultInt64(min(c.raw.Changes(), total()))
+		}))
+}
