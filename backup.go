@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/litepace/litepace/internal/caller"
+	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
 )
 
@@ -15,18 +17,14 @@ import (
 // The copy holds every commit made before, and appears at path only once it is whole and synced.
 // Only its owner may read it. A file at path that is not empty is an error, and is left alone.
 func (db *DB) Backup(ctx context.Context, path string) error {
-	r, err := db.readers.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	r.Release()
-	if err = db.backup(ctx, path); err == nil || errors.Is(err, ctx.Err()) {
+	err := db.readers.Borrow(ctx, caller.Method("Backup"), db.insideRead(ctx), func(c *conn.Conn) error { return backup(c, path) })
+	if err == nil || errors.Is(err, ctx.Err()) || errors.Is(err, ErrClosed) {
 		return err
 	}
 	return dberr.New(dberr.CodeOf(err), "", "cannot back up to %s: %s", path, dberr.Reason(err)).CausedBy(err)
 }
 
-func (db *DB) backup(ctx context.Context, path string) error {
+func backup(c *conn.Conn, path string) error {
 	if path == "" {
 		return errors.New("that is not a file name")
 	}
@@ -42,7 +40,7 @@ func (db *DB) backup(ctx context.Context, path string) error {
 		return err
 	}
 	defer os.Remove(partial.Name())
-	if err = db.file.CopyToFile(ctx, partial.Name()); err == nil {
+	if err = c.CopyToFile(partial.Name()); err == nil {
 		err = partial.Sync()
 	}
 	if err = errors.Join(err, partial.Close(), checkVacant(path)); err != nil {

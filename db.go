@@ -45,6 +45,9 @@ func Open(ctx context.Context, path string, options Options) (*DB, error) {
 	if err == nil || errors.Is(err, ctx.Err()) {
 		return db, err
 	}
+	if name, _, found := strings.Cut(path, "?"); found && errors.Is(err, errConnectionString) {
+		path = name + "?…" // it may hold a key
+	}
 	failure := dberr.New(dberr.CodeOf(err), "", "cannot open %s: %s", path, dberr.Reason(err))
 	return nil, failure.CausedBy(err)
 }
@@ -74,13 +77,15 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 	return db, nil
 }
 
+var errConnectionString = errors.New("that is a connection string; pass the file name alone, and any settings in Options")
+
 // checkPath returns the absolute path, which later connections need should the directory change.
 func checkPath(path string, mode Mode) (string, error) {
 	switch {
 	case path == "" || strings.ContainsRune(path, 0):
 		return "", errors.New(`that is not a file name; pass ":memory:" for a database without a file`)
 	case strings.HasPrefix(path, "file:") || strings.Contains(path, "?") && strings.Contains(path[strings.Index(path, "?"):], "="):
-		return "", errors.New("that is a connection string; pass the file name alone, and any settings in Options")
+		return "", errConnectionString
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {

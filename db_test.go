@@ -41,12 +41,18 @@ func TestEveryConnectionHasTheSettings(t *testing.T) {
 		options litepace.Options
 		want    settings
 	}{
-		{litepace.Options{}, settings{"wal", 5000, 1, 1, 2, -64 << 10}},
-		{litepace.Options{Durability: litepace.Full, BusyTimeout: 7 * time.Second, CacheBytes: 3 << 20}, settings{"wal", 7000, 2, 1, 2, -3 << 10}},
+		{litepace.Options{}, settings{"wal", 5000, 1, 1, 1, 0}},
+		{litepace.Options{Durability: litepace.Full, BusyTimeout: 7 * time.Second, CacheBytes: 3 << 20}, settings{"wal", 7000, 2, 1, 1, -3 << 10}},
 	} {
 		db := openAt(t, tempPath(t), c.options, "CREATE VIRTUAL TABLE docs USING fts5(body); INSERT INTO docs VALUES ('quick fox')")
 		onEveryConnection(t, db, func(q litepace.Querier) {
-			equal(t, get[settings](t, q, readSettings), c.want)
+			got := get[settings](t, q, readSettings)
+			if c.options.CacheBytes == 0 { // TestTheCachesOfADatabaseHaveOneBound looks at these
+				got.CacheSize = 0
+			}
+			equal(t, got, c.want)
+			equal(t, get[int](t, q, "PRAGMA fullfsync"), int(c.options.Durability))
+			equal(t, get[int](t, q, "PRAGMA checkpoint_fullfsync"), 1)
 			equal(t, get[string](t, q, "PRAGMA journal_mode"), "wal")
 			equal(t, get[int](t, q, "SELECT count(*) FROM docs WHERE docs MATCH 'fox'"), 1)
 		})
@@ -79,7 +85,7 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 		{good, litepace.Options{Mode: 9}, "Mode"},
 		{good, litepace.Options{Durability: 9}, "Durability"},
 	} {
-		mentions(t, errorOf(litepace.Open(t.Context(), c.path, c.options)), c.path, c.want)
+		mentions(t, errorOf(litepace.Open(t.Context(), c.path, c.options)), strings.Split(c.path, "?")[0], c.want)
 	}
 	after, err := os.ReadFile(text)
 	must(t, err)
@@ -177,7 +183,7 @@ func TestRunningOutOfMemoryReplacesTheConnection(t *testing.T) {
 	var connections atomic.Int64
 	db := openAt(t, tempPath(t), litepace.Options{Readers: 1, OnConnect: func(ctx context.Context, c *litepace.Conn) error {
 		connections.Add(1)
-		return c.Exec(ctx, "PRAGMA hard_heap_limit = 8000000")
+		return c.Exec(ctx, "PRAGMA hard_heap_limit = 8000000; PRAGMA cache_size = -20000")
 	}}, items+"; CREATE TABLE child(item REFERENCES items)")
 	const hugeSort = "SELECT randomblob(100000) b FROM generate_series(1, 1000) ORDER BY b"
 	want := get[settings](t, db, readSettings)
@@ -203,15 +209,14 @@ func TestVacuumLargerThanMemory(t *testing.T) {
 	equal(t, get[int](t, db, "PRAGMA freelist_count"), 0)
 	onEveryConnection(t, db, func(q litepace.Querier) {
 		equal(t, get[int](t, q, "SELECT count(*) FROM t"), 92)
-		equal(t, get[int](t, q, "PRAGMA temp_store"), 2)
+		equal(t, get[int](t, q, "PRAGMA temp_store"), 1)
 	})
 }
 
-func TestASortLargerThanMemoryCanGoToDisk(t *testing.T) {
+func TestASortLargerThanMemoryGoesToDisk(t *testing.T) {
 	db := openAt(t, tempPath(t), litepace.Options{CacheBytes: 1 << 20, OnConnect: func(ctx context.Context, c *litepace.Conn) error {
-		return c.Exec(ctx, "PRAGMA hard_heap_limit = 8000000; PRAGMA temp_store = FILE")
+		return c.Exec(ctx, "PRAGMA hard_heap_limit = 8000000")
 	}}, items)
-	exec(t, db, "VACUUM") // it changes that setting for a while
 	onEveryConnection(t, db, func(q litepace.Querier) {
 		lengths, err := litepace.Select[int](t.Context(), q, "SELECT length(b) FROM (SELECT randomblob(10000) b FROM generate_series(1, 2000) ORDER BY b LIMIT -1)")
 		must(t, err)

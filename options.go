@@ -19,10 +19,11 @@ type Options struct {
 
 	// BusyTimeout bounds the wait for the writer, a reader, or another process's lock. The default is 5 s.
 	BusyTimeout time.Duration
-	// Readers is how many queries run at once. The default is GOMAXPROCS. Reads that are
-	// slow, or stay open while their caller works, get up to 256 more connections.
+	// Readers is how many queries run at once. The default is GOMAXPROCS, up to 64. Reads that
+	// are slow, or stay open while their caller works, get up to 320 more connections.
 	Readers int
-	// CacheBytes bounds the page cache of each connection. The default is 64 MiB.
+	// CacheBytes bounds the page cache of each connection. By default the caches
+	// of the whole DB share 160 MiB, whatever the number of cores.
 	CacheBytes int64
 	// AllowNetworkFS permits WAL mode on a network file system.
 	// That is safe only if a single machine ever opens the file.
@@ -65,6 +66,7 @@ const (
 var accessOf = map[Mode]conn.Access{ReadWrite: conn.ReadWrite, ReadOnly: conn.ReadOnly, Immutable: conn.Immutable, Memory: conn.InMemory}
 
 const (
+	defaultReaders = 64 // at most
 	maxReaders     = 1024
 	maxCacheBytes  = conn.DefaultMemoryBytes / 2
 	maxBusyTimeout = 24 * time.Hour
@@ -84,8 +86,7 @@ func (o Options) withDefaults() (Options, error) {
 		return o, fmt.Errorf("%d CacheBytes is not between 1 and %d", o.CacheBytes, maxCacheBytes)
 	}
 	o.BusyTimeout = cmp.Or(o.BusyTimeout, 5*time.Second)
-	o.Readers = cmp.Or(o.Readers, runtime.GOMAXPROCS(0))
-	o.CacheBytes = cmp.Or(o.CacheBytes, 64<<20)
+	o.Readers = cmp.Or(o.Readers, min(runtime.GOMAXPROCS(0), defaultReaders))
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o, nil
 }
@@ -93,7 +94,7 @@ func (o Options) withDefaults() (Options, error) {
 func (o Options) database(path string) *conn.Database {
 	d := &conn.Database{
 		Path: path, Access: accessOf[o.Mode], FullSync: o.Durability == Full,
-		BusyTimeout: o.BusyTimeout, CacheBytes: o.CacheBytes, MemoryBytes: conn.DefaultMemoryBytes,
+		BusyTimeout: o.BusyTimeout, CacheBytes: o.CacheBytes, Readers: o.Readers, MemoryBytes: conn.DefaultMemoryBytes,
 	}
 	if o.OnConnect != nil {
 		d.OnConnect = func(ctx context.Context, c *conn.Conn) error {
@@ -109,7 +110,8 @@ func (o Options) database(path string) *conn.Database {
 type Conn struct{ c *conn.Conn }
 
 // Exec runs statements on this connection alone. Here a PRAGMA may change a setting,
-// and ATTACH adds a file, which is always read-only.
+// and ATTACH adds a file, which is always read-only. The settings page_size and
+// auto_vacuum shape a file that [Open] creates, and do nothing to any other.
 func (c *Conn) Exec(ctx context.Context, query string, args ...any) error {
 	if c.c == nil {
 		return ErrClosed

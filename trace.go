@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/internal/rows"
+	"github.com/litepace/litepace/internal/sqltext"
 )
 
 // TraceEvent describes a statement or transaction that has ended. It never holds argument values.
@@ -38,7 +39,7 @@ func (db *DB) startSpan(tx *Tx, call, query string) *span {
 }
 
 func (db *DB) newSpan(tx *Tx, call, query string) *span {
-	s := &span{db.trace, TraceEvent{Call: call, SQL: query, Start: time.Now()}}
+	s := &span{db.trace, TraceEvent{Call: call, SQL: sqltext.WithoutKeys(query), Start: time.Now()}}
 	if tx != nil && tx.span != nil {
 		s.event.Transaction = tx.span.event.Transaction
 	}

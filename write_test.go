@@ -98,7 +98,7 @@ func TestScriptsAreAtomic(t *testing.T) {
 }
 
 func TestStatementsThatWouldEscapeTheirCallAreRefused(t *testing.T) {
-	db := open(t, items)
+	db := openAt(t, tempPath(t), litepace.Options{CacheBytes: 3 << 20}, items)
 	for query, pointer := range map[string]string{
 		"BEGIN":                          "Maintain",
 		"commit":                         "Maintain",
@@ -119,7 +119,7 @@ func TestStatementsThatWouldEscapeTheirCallAreRefused(t *testing.T) {
 	mentions(t, errorOf(litepace.Get[int](t.Context(), db, "SELECT last_insert_rowid()")), "Result")
 	exec(t, db, "PRAGMA user_version = 7")
 	onEveryConnection(t, db, func(q litepace.Querier) {
-		equal(t, get[settings](t, q, readSettings), settings{"wal", 5000, 1, 1, 2, -64 << 10})
+		equal(t, get[settings](t, q, readSettings), settings{"wal", 5000, 1, 1, 1, -3 << 10})
 		equal(t, get[int](t, q, "PRAGMA user_version"), 7)
 	})
 }

@@ -136,7 +136,7 @@ func (s *Stmt) expandLists(values []value.Value) (*Stmt, error) {
 }
 
 func (s *Stmt) bindValues(values []value.Value, lists [][]value.Value) (err error) {
-	defer s.c.guard(s.SQL, &err)
+	defer s.c.guard(enter(), s.SQL, &err)
 	s.c.noteUse(s)
 	for i := range values {
 		switch v := &values[i]; v.Kind {

@@ -49,7 +49,7 @@ func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, dat
 		t.changes, t.temporary = true, t.temporary || database == "temp"
 		t.inserts = t.inserts || action == sqlite3.AUTH_INSERT && trigger == ""
 	case sqlite3.AUTH_PRAGMA:
-		return c.authorizePragma(t, strings.ToLower(first), second != "")
+		return c.authorizePragma(t, strings.ToLower(first), second, database)
 	case sqlite3.AUTH_TRANSACTION:
 		t.control = first
 		return c.refuseIfShared(t, first+" cannot span calls on a shared writer; use Write or BeginTx, or Maintain for a migration")
@@ -91,8 +91,9 @@ func (t *traits) noteFunction(name string, standsAlone bool) {
 	}
 }
 
-func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3.AuthorizerReturnCode {
+func (c *Conn) authorizePragma(t *traits, name, argument, database string) sqlite3.AuthorizerReturnCode {
 	t.pragma = true
+	hasArgument := argument != ""
 	switch {
 	case name == "wal_checkpoint" && c.db.Supervised:
 		return sqlite3.AUTH_IGNORE // it would wait out the busy timeout for Litestream's read lock
@@ -117,7 +118,9 @@ func (c *Conn) authorizePragma(t *traits, name string, hasArgument bool) sqlite3
 		return sqlite3.AUTH_IGNORE
 	default:
 		t.alone = true
-		c.mayMap = c.mayMap && (name != "mmap_size" || c.role != settingUp)
+		if main := database == "" || database == "main"; main && !c.noteSetting(name, argument) {
+			return sqlite3.AUTH_IGNORE
+		}
 		return c.refuseIfShared(t, "PRAGMA "+name+" would change a setting of one connection only; use Options or OnConnect, or Maintain")
 	}
 	return sqlite3.AUTH_OK

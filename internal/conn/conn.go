@@ -2,17 +2,20 @@
 //
 // A Conn has one user at a time. Cancellation is polled by that user's own
 // goroutine, so an interrupt can never reach the connection's next user.
-// The driver panics when memory runs out; every entry point turns that into an
-// error and marks the Conn broken, and its owner then replaces it.
+// The driver panics when memory or its stack runs out. Every entry point turns that into
+// an error and abandons the Conn, which frees its locks. Its owner then replaces it.
 package conn
 
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/litepace/litepace/internal/caller"
 	"github.com/litepace/litepace/internal/dberr"
@@ -46,7 +49,10 @@ type Conn struct {
 	role     Role
 	activity *Activity
 	stop     Interrupter
-	broken   bool
+	broken   bool // raw is closed
+	vfsName  string
+	heap     heap
+	share    share
 
 	cache   map[string]*Stmt
 	uses    uint64  // orders cached statements by last use
@@ -64,10 +70,9 @@ type Conn struct {
 
 	index    walIndex
 	wal      *walFile
-	walPages int
 	pageSize int
 	attached bool
-	mayMap   bool // the file is not mapped yet
+	layout   layout
 }
 
 // Watch makes statements fail with stop's error once it has one. Nil watches nothing.
@@ -77,9 +82,7 @@ func (c *Conn) Watch(stop Interrupter) { c.stop = stop }
 func (c *Conn) Broken() bool { return c.broken }
 
 // Spent reports whether the connection should be replaced, once no transaction is open.
-func (c *Conn) Spent() bool { return c.broken || c.tainted }
-
-func (c *Conn) abandon() { c.broken = true }
+func (c *Conn) Spent() bool { return c.broken || c.tainted || c.bloated() }
 
 // interruptContext is how the driver, which polls a context, polls c.stop.
 type interruptContext struct {
@@ -94,19 +97,42 @@ func (i *interruptContext) Err() error {
 	return i.c.stop.Err()
 }
 
-// guard must be deferred around every call into the driver that can allocate.
-func (c *Conn) guard(query string, err *error) {
+// enter makes a fault a panic: a failed read of a mapped file, or a stack that has reached its fence.
+func enter() (previous bool) { return debug.SetPanicOnFault(true) }
+
+// guard must be deferred, with the result of enter, around every call into the driver that can allocate.
+func (c *Conn) guard(entered bool, query string, err *error) {
+	debug.SetPanicOnFault(entered)
 	if cause := recover(); cause != nil {
 		*err = c.breakDown(query, cause)
 	}
 }
 
 func (c *Conn) breakDown(query string, cause any) error {
-	c.broken = true
-	if err, ok := cause.(error); ok && strings.Contains(err.Error(), "out of memory") {
+	defer c.abandon()
+	switch err, ok := cause.(error); {
+	case c.broken:
+		return errBroken(query)
+	case ok && strings.Contains(err.Error(), "out of memory"):
 		return dberr.New(dberr.NoMemory, query, "out of memory: the statement needs more than the %d MiB that a connection may use", c.db.MemoryBytes>>20)
+	case c.heap.overflowed():
+		return dberr.New(dberr.Generic, query, "the statement is nested too deeply for a stack of %d MiB", stackBytes>>20)
+	default:
+		return dberr.New(dberr.IO, query, "the connection failed and will be replaced: %v", cause)
 	}
-	return dberr.New(dberr.IO, query, "the connection failed and will be replaced: %v", cause)
+}
+
+// abandon closes the files without entering SQLite again, which leaves them as a crash would.
+func (c *Conn) abandon() {
+	if c.broken {
+		return
+	}
+	c.broken, c.schemaKnown = true, false
+	c.index.close()
+	c.heap.setUsable(false)
+	_ = c.raw.Close() // the reason for giving up says more
+	c.returnShare()
+	vfs.Unregister(c.vfsName)
 }
 
 func errBroken(query string) error {
@@ -148,30 +174,27 @@ func (c *Conn) translate(query string, err error) error {
 
 // Close closes the connection and rolls back its transaction. A nil Conn is closed already.
 func (c *Conn) Close() (err error) {
-	if c == nil {
+	if c == nil || c.broken {
 		return nil
 	}
-	defer c.guard("", &err)
-	c.stop, c.broken = nil, true
-	c.index.close()
-	// After a panic inside SQLite the driver closes without entering it again.
-	// Otherwise this fails for as long as there are statements.
-	if c.raw.Close() == nil {
+	defer c.abandon()
+	defer c.guard(enter(), "", &err)
+	if c.stop = nil; c.raw == nil {
 		return nil
 	}
-	var stmts []*sqlite3.Stmt
-	for stmt := range c.raw.Stmts() {
-		stmts = append(stmts, stmt)
-	}
-	for _, stmt := range stmts {
+	for _, stmt := range slices.Backward(slices.Collect(c.raw.Stmts())) {
 		c.finalize(stmt)
 	}
+	c.index.close()
+	c.heap.setUsable(!c.broken)
 	return c.translate("", c.raw.Close())
 }
 
 // finalize ignores errors: they repeat what the statement's last step reported.
 func (c *Conn) finalize(stmt *sqlite3.Stmt) {
 	var ignored error
-	defer c.guard("", &ignored)
-	_ = stmt.Close()
+	defer c.guard(enter(), "", &ignored)
+	if !c.broken {
+		_ = stmt.Close()
+	}
 }

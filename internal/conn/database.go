@@ -39,11 +39,13 @@ type Database struct {
 	FullSync    bool
 	Supervised  bool // by `litepace run`, so only Litestream may checkpoint
 	BusyTimeout time.Duration
-	CacheBytes  int64
+	CacheBytes  int64 // of each connection; 0 leaves it to the budget
+	Readers     int
 	MemoryBytes int64
 	OnConnect   func(context.Context, *Conn) error
 
 	memoryName string
+	budget     budget
 	commits    atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses   atomic.Uint64
 }
@@ -53,15 +55,23 @@ func fileURI(path, query string) string {
 	return "file:" + escaped + "?" + query
 }
 
-func (d *Database) uri() string {
+func (d *Database) uri(vfs string) string {
 	switch d.Access {
 	case InMemory:
-		return fileURI("/"+d.memoryName, "vfs=mvcc")
+		return fileURI("/"+d.memoryName, "vfs="+vfs)
 	case Immutable:
-		return fileURI(d.Path, "immutable=1&vfs="+vfsName)
+		return fileURI(d.Path, "immutable=1&vfs="+vfs)
 	default:
-		return fileURI(d.Path, "vfs="+vfsName)
+		return fileURI(d.Path, "vfs="+vfs)
 	}
+}
+
+// directory is empty for a database that has no file.
+func (d *Database) directory() string {
+	if !filepath.IsAbs(d.Path) {
+		return ""
+	}
+	return filepath.Dir(d.Path)
 }
 
 // Load creates an InMemory database, with the contents of file unless that is empty.
@@ -76,7 +86,12 @@ func (d *Database) Load(ctx context.Context, file string) error {
 		Path: file, Access: ReadOnly, OnConnect: d.OnConnect,
 		BusyTimeout: d.BusyTimeout, CacheBytes: d.CacheBytes, MemoryBytes: d.MemoryBytes,
 	}
-	return source.copyTo(ctx, d.uri())
+	c, err := source.Open(ctx, Reader, new(Activity))
+	if err != nil {
+		return err
+	}
+	c.Watch(ctx)
+	return errors.Join(c.copyTo(d.uri("mvcc")), c.Close())
 }
 
 // Unload frees an InMemory database once its connections have closed.
@@ -87,26 +102,26 @@ func (d *Database) Unload() {
 }
 
 // CopyToFile writes one snapshot of the database into path, which must be an empty file.
-func (d *Database) CopyToFile(ctx context.Context, path string) error {
-	return d.copyTo(ctx, fileURI(path, "vfs=os"))
-}
+// No transaction may be open.
+func (c *Conn) CopyToFile(path string) error { return c.copyTo(fileURI(path, "vfs=os")) }
 
-func (d *Database) copyTo(ctx context.Context, uri string) error {
-	c, err := d.Open(ctx, Reader, new(Activity))
-	if err != nil {
-		return err
-	}
-	c.Watch(ctx)
-	_, err = c.strings("VACUUM INTO ?", uri)
-	return errors.Join(err, c.Close())
+func (c *Conn) copyTo(uri string) error {
+	_, err := c.strings("VACUUM INTO ?", uri)
+	return err
 }
 
 // CheckFile refuses, with the reason, a file that would open but not work as asked.
 func (d *Database) CheckFile(allowNetwork bool) error {
 	switch d.Access {
 	case Immutable:
-		if wal, err := os.Stat(d.Path + "-wal"); err == nil && wal.Size() > 0 {
-			return dberr.New(dberr.CantOpen, "", "its -wal file holds commits that Immutable would ignore; open and close it once in ReadWrite mode")
+		path, err := filepath.EvalSymlinks(d.Path) // SQLite names a journal after the real file
+		if err != nil {
+			return err
+		}
+		for _, suffix := range []string{"-wal", "-journal"} {
+			if byteAt(path+suffix, 0) != 0 { // one that is finished with is empty, or starts with zeros
+				return dberr.New(dberr.CantOpen, "", "its %s file holds commits that Immutable would ignore; open and close it once in ReadWrite mode", suffix)
+			}
 		}
 	case ReadWrite, ReadOnly:
 		name := NetworkFileSystem(d.Path)
@@ -120,15 +135,19 @@ func (d *Database) CheckFile(allowNetwork bool) error {
 }
 
 // inWALMode reads the format version: https://sqlite.org/fileformat.html#the_database_header
-func inWALMode(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
+func inWALMode(path string) bool { return byteAt(path, 18) == 2 }
+
+// byteAt returns 0 if there is no such byte, and 1 if there may be one that cannot be read.
+func byteAt(path string, offset int64) byte {
+	if info, err := os.Stat(path); err != nil || info.Size() <= offset {
+		return 0
 	}
-	defer f.Close()
-	var version [1]byte
-	_, err = f.ReadAt(version[:], 18)
-	return err == nil && version[0] == 2
+	found := [1]byte{1}
+	if f, err := os.Open(path); err == nil {
+		defer f.Close()
+		_, _ = f.ReadAt(found[:], offset)
+	}
+	return found[0]
 }
 
 // existing returns path, or its directory if the file is yet to be created.

@@ -81,7 +81,10 @@ func (c *Conn) prepareRest(rest string) (*Stmt, error) {
 // run steps a bound statement to its end.
 func (s *Stmt) run() (result Result, err error) {
 	c := s.c
-	defer c.guard(s.SQL, &err)
+	defer c.guard(enter(), s.SQL, &err)
+	if s.vacuum {
+		defer c.db.commits.Add(1)
+	}
 	switch {
 	case s.raw == nil:
 		return Result{}, nil
@@ -92,8 +95,6 @@ func (s *Stmt) run() (result Result, err error) {
 	case s.control == "BEGIN" && c.role == Maintainer:
 		// SyncSchema reads, and a transaction that has read cannot wait for the write lock.
 		return Result{}, c.BeginWrite()
-	case s.vacuum && !c.InTransaction():
-		return Result{}, s.runVacuum()
 	case !s.changes:
 		if err := s.checkDrop(); err != nil {
 			return Result{}, err
@@ -114,33 +115,6 @@ func (s *Stmt) run() (result Result, err error) {
 		result.LastInsertID = latest
 	}
 	return result, c.translate(s.SQL, err)
-}
-
-// runVacuum builds the copy on disk, as a database may be larger than memory.
-func (s *Stmt) runVacuum() error {
-	c := s.c
-	defer c.db.commits.Add(1)
-	// Changing temp_store drops temporary objects, such as those of OnConnect.
-	temporary, err := c.strings("SELECT 1 FROM sqlite_temp_schema LIMIT 1")
-	if err != nil {
-		return err
-	}
-	if len(temporary) > 0 || c.db.Access == InMemory {
-		return c.translate(s.SQL, s.raw.Exec())
-	}
-	store, err := c.pragma("temp_store")
-	if err == nil {
-		err = c.set("temp_store", "1")
-	}
-	if err != nil {
-		return err
-	}
-	err = c.translate(s.SQL, s.raw.Exec())
-	c.Watch(nil)
-	if c.set("temp_store", store) != nil {
-		c.broken = true
-	}
-	return err
 }
 
 // Setup runs a script of OnConnect, which may do what a shared connection otherwise refuses.

@@ -13,7 +13,7 @@ type Function func(args []any) (any, error)
 
 // DefineFunction makes fn callable from SQL. An arity of -1 takes any number of arguments.
 func (c *Conn) DefineFunction(name string, arity int, deterministic bool, fn Function) (err error) {
-	defer c.guard("", &err)
+	defer c.guard(enter(), "", &err)
 	var flags sqlite3.FunctionFlag
 	if deterministic {
 		flags = sqlite3.DETERMINISTIC | sqlite3.INNOCUOUS

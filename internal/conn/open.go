@@ -3,9 +3,7 @@ package conn
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"strconv"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
@@ -18,23 +16,34 @@ import (
 // Open opens a connection, applies every setting and reads each back.
 func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Conn, error) {
 	c := &Conn{db: d, role: role, activity: activity, cache: map[string]*Stmt{}, control: map[string]*sqlite3.Stmt{}}
-	c.analyses = d.analyses.Load()
+	c.analyses, c.vfsName, c.layout.wanted = d.analyses.Load(), d.registerVFS(), map[string]string{}
+	ready := false
+	defer func() { // also when OnConnect panics
+		if !ready {
+			_ = c.Close() // the failure says more
+		}
+	}()
 	c.Watch(ctx)
 	err := c.open(ctx)
 	if err == nil && role != Checkpointer {
 		err = c.runOnConnect(ctx)
 	}
+	if err == nil && c.layout.open {
+		if err = c.applyLayout(); err == nil {
+			err = c.openFile()
+		}
+	}
 	if err != nil {
-		_ = c.Close() // err says more
 		return nil, err
 	}
 	c.Watch(nil)
+	ready = true
 	return c, nil
 }
 
 func (c *Conn) open(ctx context.Context) (err error) {
-	defer c.guard("", &err)
-	uri, memory := c.db.uri(), c.db.MemoryBytes
+	defer c.guard(enter(), "", &err)
+	uri, memory := c.db.uri(c.vfsName), c.db.MemoryBytes
 	switch c.role {
 	case Reader:
 		uri, memory = uri+"&mode=ro", memory+mmapBytes
@@ -46,42 +55,42 @@ func (c *Conn) open(ctx context.Context) (err error) {
 		return c.translate("", err)
 	}
 	c.raw.SetInterrupt(&interruptContext{context.Background(), c})
+	if err := c.heap.attach(c.raw); err != nil {
+		return c.translate("", err)
+	}
+	c.heap.enlargeStack()
+	c.heap.disableStat4(c.raw)
 	if err := c.applySettings(); err != nil {
 		return err
 	}
+	// SQLite's own checkpoint would run inside COMMIT.
+	if err := errors.Join(c.raw.WALAutoCheckpoint(0), c.addExtensions()); err != nil {
+		return c.translate("", err)
+	}
+	if c.role == Writer && c.db.OnConnect != nil {
+		pages, err := c.pragma("page_count")
+		if c.layout.open = pages == "0"; c.layout.open || err != nil {
+			return err
+		}
+	}
+	return c.openFile()
+}
+
+func (c *Conn) addExtensions() (err error) {
 	if c.role == Checkpointer {
 		return nil
 	}
 	if c.role == Writer {
 		err = c.countChangesByUser()
 	}
-	return c.translate("", errors.Join(err,
-		fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw),
-		registerList(c.raw), c.raw.SetAuthorizer(c.authorize)))
+	return errors.Join(err, fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw),
+		registerList(c.raw), c.raw.SetAuthorizer(c.authorize))
 }
 
-func (c *Conn) applySettings() error {
-	synchronous, foreignKeys := "1", "1"
-	if c.db.FullSync {
-		synchronous = "2"
-	}
-	if c.role == Maintainer {
-		foreignKeys = "0"
-	}
-	busyMillis := (c.db.BusyTimeout + time.Millisecond - 1).Milliseconds()
-	settings := [][2]string{
-		{"busy_timeout", strconv.FormatInt(busyMillis, 10)},
-		{"journal_mode", "wal"},
-		{"synchronous", synchronous},
-		{"foreign_keys", foreignKeys},
-		{"temp_store", "2"},
-		{"cache_size", strconv.FormatInt(-max(c.db.CacheBytes>>10, 1), 10)}, // negative means KiB
-	}
-	for _, setting := range settings {
-		if setting[0] == "journal_mode" && c.db.Access != ReadWrite {
-			continue
-		}
-		if err := c.set(setting[0], setting[1]); err != nil {
+func (c *Conn) openFile() (err error) {
+	defer c.guard(enter(), "", &err)
+	if c.db.Access == ReadWrite {
+		if err := c.set("journal_mode", "wal"); err != nil {
 			return err
 		}
 	}
@@ -109,51 +118,28 @@ func (c *Conn) leaveCheckpointsToSupervisor() error {
 		return nil
 	}
 	_, err := c.raw.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-	return c.translate("", errors.Join(err, c.raw.WALAutoCheckpoint(0)))
+	return c.translate("", err)
 }
 
 func (c *Conn) setUpRole() error {
 	switch {
 	case c.db.Access == InMemory:
 	case c.role == Reader:
-		c.mayMap = mmapBytes > 0
+		c.share.mayMap = mmapBytes > 0
 		if mode, err := c.pragma("journal_mode"); err != nil {
 			return err
 		} else if mode == "wal" {
 			c.index = mapWALIndex(c.raw.Filename("main").String() + "-shm")
 		}
-	case c.role == Writer:
+	case c.role == Writer || c.role == Maintainer:
 		if readOnly, _ := c.raw.ReadOnly("main"); readOnly {
 			return dberr.New(dberr.ReadOnly, "", "the file cannot be written; mend its permissions or use the ReadOnly mode")
 		}
-		// The hook replaces SQLite's own checkpoint, which would run inside COMMIT.
-		c.raw.WALHook(func(_ *sqlite3.Conn, _ string, pages int) error {
-			c.walPages = pages
-			return nil
-		})
 		file, err := c.raw.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
 		c.wal, _ = file.(*walFile)
 		return c.translate("", err)
 	}
 	return nil
-}
-
-// set changes a setting and reads it back.
-func (c *Conn) set(name, want string) error {
-	_, err := c.pragma(name + "=" + want)
-	// Switching to WAL fails at once when others switch too, whatever the busy timeout.
-	for deadline := time.Now().Add(c.db.BusyTimeout); errors.Is(err, dberr.ErrBusy) && time.Now().Before(deadline); {
-		time.Sleep(rand.N(5 * time.Millisecond))
-		_, err = c.pragma(name + "=" + want)
-	}
-	if err != nil {
-		return err
-	}
-	got, err := c.pragma(name)
-	if err == nil && got != want {
-		return dberr.New(dberr.CantOpen, "", "PRAGMA %s is %s after being set to %s", name, got, want)
-	}
-	return err
 }
 
 func (c *Conn) runOnConnect(ctx context.Context) (err error) {
@@ -187,7 +173,7 @@ func (c *Conn) pragma(text string) (string, error) {
 
 // strings runs one of our own statements, uncached and unchecked, and returns its rows as text.
 func (c *Conn) strings(query string, args ...string) (rows [][]string, err error) {
-	defer c.guard(query, &err)
+	defer c.guard(enter(), query, &err)
 	stmt, _, err := c.raw.Prepare(query)
 	if err != nil {
 		return nil, c.translate(query, err)

@@ -68,7 +68,7 @@ func (c *Conn) checkIn(s *Stmt) {
 	} else {
 		c.inUse = slices.DeleteFunc(c.inUse, func(other *Stmt) bool { return other == s })
 	}
-	if !s.cached && !c.broken {
+	if !s.cached {
 		c.finalize(s.raw)
 	}
 }
@@ -111,7 +111,7 @@ func (c *Conn) evict(query string) {
 // compile hands SQLite one statement at a time: the driver copies all the text
 // that it is given, which would make a long script quadratic.
 func (c *Conn) compile(script string) (s *Stmt, err error) {
-	defer c.guard(script, &err)
+	defer c.guard(enter(), script, &err)
 	if c.broken {
 		return nil, errBroken(script)
 	}
@@ -122,6 +122,9 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 	script = script[sqltext.Start(script):]
 	var tail string
 	for end := sqltext.AfterSemicolon(script, 0); ; end = sqltext.AfterSemicolon(script, 2*end) {
+		if sqltext.KeyAt(script[:end]) >= 0 {
+			return nil, dberr.New(dberr.Auth, script[:end], "this SQLite has no encryption, so a key would protect nothing; use an encrypted disk")
+		}
 		s.traits = traits{}
 		c.observed = &s.traits
 		s.raw, tail, err = c.raw.PrepareFlags(script[:end], sqlite3.PREPARE_PERSISTENT)

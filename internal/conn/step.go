@@ -18,10 +18,9 @@ type Visitor func(columns *value.Columns, row []value.Value) (more bool, err err
 // A panic in visit propagates.
 func (s *Stmt) Visit(visit Visitor) (count int64, err error) {
 	stepping := false
-	// A failed read of a mapped file must be an error, not the end of the program.
-	panicOnFault := debug.SetPanicOnFault(true)
+	entered := enter()
 	defer func() {
-		if debug.SetPanicOnFault(panicOnFault); stepping {
+		if debug.SetPanicOnFault(entered); stepping {
 			if cause := recover(); cause != nil {
 				err = s.c.breakDown(s.SQL, cause)
 			}

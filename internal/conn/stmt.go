@@ -124,7 +124,7 @@ func (s *Stmt) Finish() (err error) {
 		return nil
 	}
 	defer s.c.checkIn(s)
-	defer s.c.guard(s.SQL, &err)
+	defer s.c.guard(enter(), s.SQL, &err)
 	if s.c.broken {
 		return nil
 	}

@@ -13,7 +13,7 @@ func (c *Conn) InTransaction() bool { return !c.broken && !c.raw.GetAutocommit()
 
 // BeginRead starts a transaction whose snapshot its first query takes.
 func (c *Conn) BeginRead() error {
-	c.mapIfWorthwhile()
+	c.takeShare()
 	return c.runControl("BEGIN")
 }
 
@@ -113,7 +113,7 @@ func (c *Conn) runUnwatched(query string) error {
 
 // runControl runs one of our own constant statements, which stay compiled.
 func (c *Conn) runControl(query string) (err error) {
-	defer c.guard(query, &err)
+	defer c.guard(enter(), query, &err)
 	if c.broken {
 		return errBroken(query)
 	}

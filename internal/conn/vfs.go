@@ -1,10 +1,9 @@
 package conn
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
-	"io"
+	"os"
+	"strconv"
+	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3/vfs"
 )
@@ -20,6 +19,13 @@ func init() {
 type tunedVFS struct{ vfs.VFSFilename }
 
 func (t tunedVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+	switch {
+	case flags&vfs.OPEN_WAL != 0:
+		createLike(name.Database(), name.String())
+		createLike(name.Database(), name.Database()+"-shm")
+	case flags&vfs.OPEN_MAIN_JOURNAL != 0 && flags&vfs.OPEN_CREATE != 0:
+		createLike(name.Database(), name.String())
+	}
 	file, flags, err := t.VFSFilename.OpenFilename(name, flags)
 	if err != nil {
 		return nil, flags, err
@@ -32,6 +38,64 @@ func (t tunedVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File
 		return &mappedFile{main, lastingMap{main.MemoryMapper()}}, flags, nil
 	}
 	return file, flags, nil
+}
+
+// createLike creates a file with the mode and owner of its database, as C SQLite does and the driver
+// does not. Errors are left for the driver to meet when it opens the file.
+func createLike(database, path string) {
+	info, err := os.Stat(database)
+	if err != nil {
+		return
+	}
+	mode := info.Mode().Perm() | 0o600
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	_ = f.Chmod(mode) // whatever the umask
+	giveToOwner(f, info)
+}
+
+// connVFS is the VFS of one connection, which decides where its temporary files go.
+type connVFS struct {
+	vfs.VFS
+	db *Database
+}
+
+func (d *Database) registerVFS() (name string) {
+	below := vfsName
+	if d.Access == InMemory {
+		below = "mvcc"
+	}
+	name = vfsName + "-" + strconv.FormatUint(vfsCount.Add(1), 10)
+	vfs.Register(name, connVFS{vfs.Find(below), d})
+	return name
+}
+
+var vfsCount atomic.Uint64
+
+func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+	below, onDisk := v.VFS.(vfs.VFSFilename)
+	switch {
+	case name == nil || !onDisk && flags&vfs.OPEN_MAIN_DB == 0:
+		return newTempFile(v.db.directory()), flags, nil
+	case onDisk:
+		return below.OpenFilename(name, flags)
+	}
+	file, opened, err := v.Open(name.String(), flags)
+	if flags&vfs.OPEN_READONLY == 0 {
+		// Or SQLite would keep journals in a list of its own, without a bound and slow to search.
+		opened &^= vfs.OPEN_MEMORY
+	}
+	return file, opened, err
+}
+
+func (v connVFS) Delete(name string, syncDirectory bool) error {
+	if v.db.Access == InMemory { // a journal, which went when it was closed
+		return nil
+	}
+	return v.VFS.Delete(name, syncDirectory)
 }
 
 type mainFile interface {
@@ -56,103 +120,3 @@ func (f *mappedFile) MemoryMapper() vfs.MemoryMapper { return f.mapper }
 type lastingMap struct{ vfs.MemoryMapper }
 
 func (lastingMap) Close() error { return nil }
-
-// walFile joins the writes of one COMMIT, two for each page, into one.
-//
-// It holds data back only between startBatch and the commit frame, and writes it
-// before that frame's WriteAt returns. So SQLite hears of any error in time,
-// and the frames are in the file before it syncs or publishes them.
-type walFile struct {
-	vfs.File
-	batching bool
-	offset   int64  // where pending belongs
-	pending  []byte // whole frames, then perhaps a header
-	failure  error  // of the last write, which the driver forgets while SQLite cleans up
-	landed   bool   // that write failed, but a recovery may find all of it
-	header   bool   // pending ends in a header
-}
-
-const batchBytes = 256 << 10
-
-func (f *walFile) startBatch() {
-	if f != nil {
-		f.batching = true
-	}
-}
-
-// dropBatch forgets the frames of a COMMIT that failed before its last one.
-// Written later, they could land on another process's frames.
-func (f *walFile) dropBatch() {
-	if f != nil {
-		f.batching, f.header, f.pending = false, false, f.pending[:0]
-	}
-}
-
-func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
-	if !f.batching || offset == 0 { // the file's own header comes first, and is synced alone
-		return f.write(p, offset)
-	}
-	if len(f.pending) == 0 {
-		f.offset = offset
-	}
-	isHeader := len(p) == frameHeaderBytes
-	if offset != f.offset+int64(len(f.pending)) || isHeader == f.header {
-		// Not the next piece of a frame: a large transaction rewrites its earlier frames.
-		if err := f.endBatch(); err != nil {
-			return 0, err
-		}
-		return f.write(p, offset)
-	}
-	f.pending, f.header = append(f.pending, p...), isHeader
-	if isHeader {
-		return len(p), nil
-	}
-	header := f.pending[len(f.pending)-len(p)-frameHeaderBytes:]
-	if isCommit := binary.BigEndian.Uint32(header[4:]) != 0; isCommit {
-		return len(p), f.endBatch()
-	}
-	if len(f.pending) >= batchBytes {
-		return len(p), f.flush()
-	}
-	return len(p), nil
-}
-
-func (f *walFile) write(p []byte, offset int64) (n int, err error) {
-	n, f.failure = f.File.WriteAt(p, offset)
-	f.landed = f.failure != nil && f.mayHold(p, offset)
-	return n, f.failure
-}
-
-// mayHold reads a failed write back. It can be whole all the same, if only
-// because the bytes that did not arrive are those that were there before.
-func (f *walFile) mayHold(p []byte, offset int64) bool {
-	found := make([]byte, len(p))
-	n, err := f.File.ReadAt(found, offset)
-	if n < len(p) {
-		return !errors.Is(err, io.EOF)
-	}
-	return bytes.Equal(found, p)
-}
-
-func (f *walFile) ReadAt(p []byte, offset int64) (int, error) {
-	if len(f.pending) > 0 {
-		if err := f.endBatch(); err != nil {
-			return 0, err
-		}
-	}
-	return f.File.ReadAt(p, offset)
-}
-
-func (f *walFile) endBatch() error {
-	f.batching, f.header = false, false
-	return f.flush()
-}
-
-func (f *walFile) flush() error {
-	if len(f.pending) == 0 {
-		return nil
-	}
-	_, err := f.write(f.pending, f.offset)
-	f.pending = f.pending[:0]
-	return err
-}

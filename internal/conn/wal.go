@@ -3,6 +3,7 @@ package conn
 import (
 	"errors"
 	"time"
+	"unsafe"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -31,14 +32,21 @@ func (c *Conn) ReadVersion(v *Version) bool {
 	}
 }
 
-// WALBytes is how much of the WAL the writer's last commit left in use,
-// or negative if it has added nothing to the WAL since the previous call.
+// WALBytes is how far into the WAL the connection has written since the previous call,
+// whether that was committed or not. It is negative if there were no writes.
 func (c *Conn) WALBytes() int64 {
-	pages := c.walPages
-	if c.walPages = 0; pages == 0 {
+	if c.wal == nil || c.wal.extent == 0 {
 		return -1
 	}
-	return c.frameBytes(pages)
+	extent := c.wal.extent
+	c.wal.extent = 0
+	return extent
+}
+
+// WALBytesAt is how much of the WAL was in use at a Version that ReadVersion gave, whoever wrote it.
+func (c *Conn) WALBytesAt(v *Version) int64 {
+	const mxFrame = 4
+	return c.frameBytes(int((*[12]uint32)(unsafe.Pointer(v))[mxFrame]))
 }
 
 func (c *Conn) frameBytes(frames int) int64 {
@@ -67,7 +75,7 @@ type Progress struct {
 
 // Checkpoint copies the WAL into the database, waiting up to wait for each lock.
 func (c *Conn) Checkpoint(mode CheckpointMode, wait time.Duration) (p Progress, err error) {
-	defer c.guard("", &err)
+	defer c.guard(enter(), "", &err)
 	if err := c.raw.BusyTimeout(wait); err != nil {
 		return p, c.translate("", err)
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/litepace/litepace/internal/sqltext"
 )
 
 // Package litepace documents these.
@@ -73,7 +75,7 @@ type Error struct {
 // New returns an Error with an extended result code. The format may use %w.
 func New(code int, sql, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Code: code & 0xff, ExtendedCode: code, Message: err.Error(), SQL: sql, cause: errors.Unwrap(err)}
+	return &Error{Code: code & 0xff, ExtendedCode: code, Message: err.Error(), SQL: sqltext.WithoutKeys(sql), cause: errors.Unwrap(err)}
 }
 
 // Aborted tells a caller that its work was rolled back because of cause.

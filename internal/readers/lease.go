@@ -60,6 +60,23 @@ type Lease struct {
 	reader *Reader // nil once released
 }
 
+// Borrow runs fn on a connection that has no transaction open, and counts that as one open read.
+func (p *Pool) Borrow(ctx context.Context, call caller.Call, inner bool, fn func(*conn.Conn) error) error {
+	l, err := p.Lease(ctx, call, inner)
+	if err != nil {
+		return err
+	}
+	defer l.Release()
+	c, err := l.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer l.Unlock(nil)
+	l.reader.activity.Set(nil)
+	c.EndRead()
+	return fn(c)
+}
+
 // Lease returns a snapshot of every commit made so far. Inner says that the caller holds a lease already.
 func (p *Pool) Lease(ctx context.Context, call caller.Call, inner bool) (*Lease, error) {
 	allowance := p.overflow.outer

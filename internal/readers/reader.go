@@ -110,7 +110,7 @@ func (r *Reader) end(notBefore time.Duration) (kept bool) {
 	r.ctx = nil
 	r.conn.FinishAll()
 	// SQLite ends the transaction by itself after some errors.
-	if r.reusable && r.since.Load() > int64(notBefore) && r.conn.InTransaction() {
+	if r.reusable && r.since.Load() > int64(notBefore) && r.conn.InTransaction() && !r.conn.Spent() {
 		return true
 	}
 	r.dropSnapshot()
@@ -120,8 +120,8 @@ func (r *Reader) end(notBefore time.Duration) (kept bool) {
 func (r *Reader) dropSnapshot() {
 	r.conn.EndRead()
 	r.since.Store(0)
-	if r.conn.Broken() {
-		_ = r.close() // its failure was reported when it broke
+	if r.conn.Spent() {
+		_ = r.close() // read-only: nothing can be lost
 	}
 }
 
