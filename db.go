@@ -123,6 +123,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 	if options.Mode == ReadWrite {
 		db.checkpointer = checkpoint.Start(db.file, db.writer.WALPath(), db.readers, db.log)
 		gate, db.syncer = db.checkpointer, supervisor.NewSyncer(db.file.Path)
+		db.readers.OnLargeWAL(db.checkpointer.Saw)
 	}
 	db.writer.Start(gate, db.readers.AwaitQueue)
 	db.optimizer.start(db)

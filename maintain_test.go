@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -153,4 +155,49 @@ func TestMaintainStopsWithItsContext(t *testing.T) {
 		return errorOf(std.Exec(runaway + "INSERT INTO items(name) SELECT n FROM forever"))
 	}), context.Canceled)
 	equal(t, names(t, db), "")
+}
+
+func TestMaintainRefusesEachWayToOrphanARowAndNoOldOrphan(t *testing.T) {
+	const schema = `CREATE TABLE parent(id INTEGER PRIMARY KEY, code TEXT COLLATE NOCASE, half, twice AS (half * 2) UNIQUE);
+		CREATE UNIQUE INDEX codes ON parent(code);
+		CREATE TABLE child(parent REFERENCES parent, code REFERENCES parent(code), twice REFERENCES parent(twice));
+		CREATE TABLE pair(a TEXT, b INT, PRIMARY KEY (a COLLATE NOCASE, b)) WITHOUT ROWID;
+		CREATE TABLE use(n PRIMARY KEY, a, b, FOREIGN KEY (a, b) REFERENCES pair) WITHOUT ROWID;
+		CREATE TABLE log(n); CREATE TRIGGER purge AFTER INSERT ON log BEGIN DELETE FROM parent WHERE id = new.n; END;
+		INSERT INTO parent VALUES (1, 'a', 1), (2, 'b', 2); INSERT INTO child VALUES (1, 'A', 2), (404, NULL, NULL);
+		INSERT INTO pair VALUES ('x', 1); INSERT INTO use VALUES (1, 'X', '1'), (2, 'gone', 1)`
+	const rebuild = "CREATE TABLE new(parent TEXT REFERENCES parent); INSERT INTO new SELECT parent FROM child %s; DROP TABLE child; ALTER TABLE new RENAME TO child"
+	for script, refused := range map[string]bool{
+		"CREATE TABLE other(x)":                                         false,
+		"DELETE FROM parent WHERE id = 2":                               false,
+		"INSERT INTO child VALUES ('1', 'B', NULL)":                     false,
+		"INSERT INTO use VALUES (3, 'x', 1.0), (4, 'none', NULL)":       false,
+		"UPDATE child SET parent = parent; UPDATE use SET a = a":        false,
+		"ALTER TABLE parent RENAME TO p; ALTER TABLE use RENAME a TO c": false,
+		fmt.Sprintf(rebuild, "ORDER BY 1 DESC"):                         false,
+		fmt.Sprintf(rebuild, "UNION ALL SELECT 404"):                    true,
+		"INSERT INTO child(parent) VALUES (404)":                        true,
+		"UPDATE child SET parent = 405 WHERE parent = 404":              true,
+		"INSERT INTO use VALUES (3, 'x', 2)":                            true,
+		"DELETE FROM parent":                                            true,
+		"INSERT INTO log VALUES (1)":                                    true,
+		"REPLACE INTO parent VALUES (3, 'a', 1)":                        true,
+		"UPDATE parent SET rowid = 7 WHERE id = 1":                      true,
+		"UPDATE parent SET CODE = code || '!'":                          true,
+		"UPDATE parent SET half = half + 10":                            true,
+		"UPDATE pair SET b = 2":                                         true,
+		"DROP TABLE pair":                                               true,
+		"DROP INDEX codes":                                              true,
+		"ALTER TABLE child ADD COLUMN c DEFAULT 9 REFERENCES parent":    true,
+		"PRAGMA legacy_alter_table = ON; ALTER TABLE pair RENAME TO old; CREATE TABLE pair(a, b, PRIMARY KEY (a, b))": true,
+	} {
+		t.Run(script, func(t *testing.T) {
+			db := openAt(t, tempPath(t), withSetUp(litepace.Options{}, "PRAGMA foreign_keys = OFF"), schema)
+			if err := tryToMigrate(t, db, script); refused {
+				mentions(t, fmt.Errorf("%s", strings.ToLower(fmt.Sprint(err))), "foreign key")
+			} else {
+				must(t, err)
+			}
+		})
+	}
 }

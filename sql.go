@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 
 	"github.com/litepace/litepace/internal/caller"
 	"github.com/litepace/litepace/internal/conn"
@@ -20,12 +21,16 @@ import (
 //
 // Columns declared DATE, DATETIME or TIMESTAMP scan as [time.Time]. A literal BEGIN, COMMIT
 // or ATTACH, or a PRAGMA that changes a setting, belongs in [DB.Maintain] or [Options.OnConnect].
+//
+// A Query that writes, such as INSERT … RETURNING, commits before it returns. If its context has ended
+// by then, the error is [ErrCommitUnknown]. If that ends later, while the rows are being read,
+// database/sql reports the context's error although the write is committed. [Get] has no such gap.
 func (db *DB) SQL() *sql.DB { return db.std }
 
 // Maintain runs migrations. Fn has the writer to itself, through a handle that is closed when
 // it returns. Foreign keys are off, so that a table can be rebuilt without losing its children,
-// and the whole database is checked against them before each commit. Any statement
-// may run, but the settings that it changes do not last. Reads go on meanwhile.
+// and a transaction that would leave a new violation of one is refused at its commit. Any
+// statement may run, but the settings that it changes do not last. Reads go on meanwhile.
 //
 // What fn has committed stays, whatever it returns. A transaction that it leaves open is rolled back.
 func (db *DB) Maintain(ctx context.Context, fn func(ctx context.Context, std *sql.DB) error) error {
@@ -33,9 +38,7 @@ func (db *DB) Maintain(ctx context.Context, fn func(ctx context.Context, std *sq
 		return dberr.New(dberr.ReadOnly, "", "cannot write "+readOnlyDatabase)
 	}
 	span := db.startSpan(nil, "Maintain", "")
-	err := db.writer.Exclusive(ctx, caller.Callback("Maintain", fn), func(ctx context.Context, stop conn.Interrupter) error {
-		return maintain.Run(ctx, db.file, stop, fn)
-	})
+	err := maintain.Run(ctx, db.file, db.writer, fn)
 	span.end(ctx, 0, err)
 	return err
 }
@@ -67,7 +70,10 @@ func (b sqlBackend) Query(ctx context.Context, query string, args *value.Args, s
 	case b.db.writer == nil:
 		err = conn.RefuseWrite(err, query, readOnlyDatabase)
 	case errors.Is(err, conn.ErrWrites):
-		_, err = b.db.writer.Exec(ctx, query, args, stream)
+		// Given rows and an ended context, database/sql would report that as if nothing was written.
+		if _, err = b.db.writer.Exec(ctx, query, args, stream); err == nil && ctx.Err() != nil {
+			err = dberr.CommitFailed(fmt.Errorf("the context ended before its rows could be read: %w", ctx.Err()))
+		}
 	}
 	return span.endWith(ctx, stream, err)
 }

@@ -4,6 +4,7 @@ package litepace_test
 
 import (
 	"errors"
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -54,4 +55,25 @@ func TestAnIdleDatabaseDoesNotWakeUp(t *testing.T) {
 		time.Sleep(500 * time.Millisecond)
 		return switches()-before < 30
 	})
+}
+
+func TestJournalsHaveTheModeAndOwnerOfTheirDatabase(t *testing.T) {
+	owner := os.Geteuid()
+	if owner == 0 {
+		owner = 12345
+	}
+	for _, mode := range []litepace.Mode{litepace.ReadWrite, litepace.ReadOnly} {
+		for _, permissions := range []os.FileMode{0o600, 0o666} {
+			path := tempPath(t)
+			must(t, openAt(t, path, litepace.Options{}, items).Close())
+			must(t, errors.Join(os.Chmod(path, permissions), os.Chown(path, owner, -1)))
+			names(t, openAt(t, path, litepace.Options{Mode: mode}, ""))
+			for _, suffix := range []string{"-wal", "-shm"} {
+				info, err := os.Stat(path + suffix)
+				must(t, err)
+				equal(t, info.Mode(), permissions)
+				equal(t, int(info.Sys().(*syscall.Stat_t).Uid), owner)
+			}
+		}
+	}
 }

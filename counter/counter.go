@@ -10,6 +10,7 @@
 package counter
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -89,8 +90,11 @@ func (c *counter) count(ctx context.Context, q litepace.Querier, key any) (int64
 	if err == nil && version == sound {
 		return n, nil
 	}
-	db, outside := q.(*litepace.DB)
-	checkAndCount := func(ctx context.Context, tx *litepace.Tx) error {
+	// By its methods, since q may be a struct that embeds a DB or a Tx.
+	db, outside := q.(interface {
+		Read(ctx context.Context, fn func(context.Context, *litepace.Tx) error) error
+	})
+	checkAndCount := func(ctx context.Context, tx litepace.Querier) error {
 		s, err := c.inspect(ctx, tx)
 		if err != nil {
 			return err
@@ -104,12 +108,21 @@ func (c *counter) count(ctx context.Context, q litepace.Querier, key any) (int64
 		}
 		return err
 	}
-	if tx, inside := q.(*litepace.Tx); inside {
-		err = checkAndCount(ctx, tx)
-	} else {
-		err = db.Read(ctx, checkAndCount)
+	if outside {
+		err = db.Read(ctx, func(ctx context.Context, tx *litepace.Tx) error { return checkAndCount(ctx, tx) })
+		return n, err
 	}
-	return n, err
+	// A struct that embeds a Querier may hide a DB, whose calls share no snapshot.
+	for {
+		before, err := litepace.Get[int64](ctx, q, "PRAGMA schema_version")
+		if err != nil {
+			return 0, err
+		}
+		err = checkAndCount(ctx, q)
+		if after, afterErr := litepace.Get[int64](ctx, q, "PRAGMA schema_version"); afterErr != nil || after == before {
+			return n, cmp.Or(err, afterErr)
+		}
+	}
 }
 
 // Drop removes the counter from the database. Do so before dropping a column

@@ -4,7 +4,8 @@
 // It copies the WAL while writes go on. The WAL can only start over once all of it is
 // copied and nobody reads it, so for the last part it takes the token that the writer
 // holds during each transaction. A writer that outruns the copying waits for the round,
-// unless a long read makes waiting useless.
+// which then gives reads longer to end. If one outlasts that too, the WAL may double
+// before the writer waits again.
 //
 // Under `litepace run` the rounds are the same, but the supervisor does the copying.
 package checkpoint
@@ -29,6 +30,7 @@ const (
 	maxPasses  = 4
 
 	holdTimeout = 100 * time.Millisecond // for readers to leave the WAL
+	longHold    = time.Second            // once the writer has stalled
 	lockTimeout = 5 * time.Millisecond
 	retryDelay  = 250 * time.Millisecond
 	quietDelay  = time.Second
@@ -54,7 +56,9 @@ type Checkpointer struct {
 	done    chan struct{}
 
 	used        atomic.Int64 // bytes of the WAL, as of the last commit
+	usedBefore  atomic.Int64 // the last restart, which the WAL index shows until the next commit
 	startAt     atomic.Int64
+	stallAt     atomic.Int64
 	blocked     atomic.Bool // by a long read
 	checkpoints atomic.Int64
 
@@ -62,9 +66,12 @@ type Checkpointer struct {
 	roundEnd chan struct{} // made by a stalled writer, closed after the next round
 
 	// The goroutine's.
-	conn      *conn.Conn
-	blockedAt int64 // how far the WAL was copied when a read blocked it
-	nextWarn  time.Duration
+	conn       *conn.Conn
+	blockedAt  int64         // how far the WAL was copied when a read blocked it
+	stuckSince time.Duration // when it had got that far
+	heldAt     time.Duration // when the writer was last held in vain
+	culprit    read          // what was in the way then
+	nextWarn   time.Duration
 
 	supervisor           supervisor.Line
 	supervised           bool
@@ -81,13 +88,15 @@ func Start(db *conn.Database, walPath string, readers Readers, log *slog.Logger)
 	c.supervisor.Database = db.Path
 	c.supervised = db.Supervised && c.supervisor.Connect() == nil
 	c.startAt.Store(startBytes)
+	c.stallAt.Store(stallBytes)
+	c.nudge() // an earlier process may have left a large file
 	go c.run(ctx)
 	return c
 }
 
 // Enter waits until a transaction may begin.
 func (c *Checkpointer) Enter(ctx context.Context) error {
-	if c.used.Load() >= stallBytes && !c.blocked.Load() {
+	if c.stalled() {
 		select {
 		case <-c.requestRound():
 		case <-ctx.Done():
@@ -102,6 +111,8 @@ func (c *Checkpointer) Enter(ctx context.Context) error {
 	}
 }
 
+func (c *Checkpointer) stalled() bool { return c.used.Load() >= c.stallAt.Load() }
+
 func take(ctx context.Context, lock chan<- struct{}) error {
 	select {
 	case lock <- struct{}{}:
@@ -111,7 +122,7 @@ func take(ctx context.Context, lock chan<- struct{}) error {
 	}
 }
 
-// Leave ends a transaction. After a commit, walBytes of the WAL are in use; otherwise it is negative.
+// Leave ends a transaction, which has used the WAL up to walBytes, or not at all if that is negative.
 func (c *Checkpointer) Leave(walBytes int64) {
 	if walBytes >= 0 {
 		c.used.Store(walBytes)
@@ -119,6 +130,15 @@ func (c *Checkpointer) Leave(walBytes int64) {
 	<-c.token
 	if walBytes >= c.startAt.Load() {
 		c.nudge()
+	}
+}
+
+// Saw is told by a reader how much of the WAL is in use.
+func (c *Checkpointer) Saw(walBytes int64) {
+	if walBytes > c.used.Load() && walBytes != c.usedBefore.Load() {
+		if c.used.Store(walBytes); walBytes >= c.startAt.Load() {
+			c.nudge()
+		}
 	}
 }
 
@@ -188,7 +208,7 @@ func (c *Checkpointer) run(ctx context.Context) {
 	defer c.supervisor.Close()
 	defer func() { _ = c.conn.Close() }() // the writer closes last, and makes the last checkpoint
 	var again <-chan time.Time            // nil once the file is small, so that an idle database never wakes
-	var usedBefore int64
+	var lastUsed int64
 	for {
 		quiet := false
 		select {
@@ -196,13 +216,13 @@ func (c *Checkpointer) run(ctx context.Context) {
 			return
 		case <-c.wake:
 		case <-again:
-			quiet = c.used.Load() == usedBefore
+			quiet = c.used.Load() == lastUsed
 		}
 		if quiet || c.blocked.Load() || c.used.Load() >= startBytes || c.fileBytes() > keepBytes {
 			c.round(ctx, quiet)
 		}
 		c.endRound()
-		switch usedBefore, again = c.used.Load(), nil; {
+		switch lastUsed, again = c.used.Load(), nil; {
 		case c.blocked.Load():
 			again = time.After(retryDelay)
 		case c.fileBytes() >= startBytes && !c.supervised: // truncating would cost Litestream a snapshot

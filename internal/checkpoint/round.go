@@ -14,15 +14,20 @@ func (c *Checkpointer) round(ctx context.Context, quiet bool) {
 		return
 	}
 	defer func() { <-c.working }()
-	restarted, err := c.restart(ctx, quiet)
+	stalled := c.stalled()
+	restarted, err := c.restart(ctx, quiet, stalled)
 	c.blocked.Store(!restarted)
 	if restarted {
 		c.checkpoints.Add(1)
 		c.startAt.Store(startBytes)
-		c.nextWarn = 0
+		c.stallAt.Store(stallBytes)
+		c.nextWarn, c.culprit = 0, read{}
 		return
 	}
 	c.startAt.Store(c.used.Load() + smallBytes)
+	if stalled {
+		c.stallAt.Store(max(2*c.used.Load(), stallBytes))
+	}
 	if ctx.Err() == nil {
 		c.warn(err)
 	}
@@ -33,7 +38,7 @@ func (c *Checkpointer) round(ctx context.Context, quiet bool) {
 	}
 }
 
-func (c *Checkpointer) restart(ctx context.Context, quiet bool) (restarted bool, err error) {
+func (c *Checkpointer) restart(ctx context.Context, quiet, stalled bool) (restarted bool, err error) {
 	if c.supervised = c.supervisor.Connect() == nil; c.supervised {
 		return c.delegate(ctx)
 	}
@@ -46,8 +51,13 @@ func (c *Checkpointer) restart(ctx context.Context, quiet bool) (restarted bool,
 	if err != nil {
 		return false, err
 	}
-	if c.blocked.Load() && !p.Contended && p.Copied == c.blockedAt && p.Copied < p.Used {
-		return false, nil // the same read is still open: holding the writer would not help
+	if !c.blocked.Load() {
+		c.blockedAt = -1
+	}
+	c.noteProgress(p)
+	patience := c.patience(stalled)
+	if c.stuckFor() >= patience && !p.Contended && p.Copied < p.Used {
+		return false, nil
 	}
 	if err := take(ctx, c.token); err != nil {
 		return false, err
@@ -57,8 +67,31 @@ func (c *Checkpointer) restart(ctx context.Context, quiet bool) (restarted bool,
 	if quiet || c.fileBytes() > keepBytes {
 		mode = conn.Truncate
 	}
-	return c.finish(ctx, mode)
+	return c.finish(ctx, mode, patience)
 }
+
+// patience is how long a read may be in the way while the writer is held.
+func (c *Checkpointer) patience(stalled bool) time.Duration {
+	switch {
+	case stalled:
+		return max(min(longHold, c.db.BusyTimeout/5), holdTimeout)
+	case c.blocked.Load() && clock.Now() < c.heldAt+longHold:
+		return 0
+	default:
+		return holdTimeout
+	}
+}
+
+func (c *Checkpointer) noteProgress(p conn.Progress) {
+	if p.Contended || p.Copied != c.blockedAt {
+		c.stuckSince = clock.Now()
+	}
+	if !p.Contended {
+		c.blockedAt = p.Copied
+	}
+}
+
+func (c *Checkpointer) stuckFor() time.Duration { return clock.Now() - c.stuckSince }
 
 // copyMost copies while writes go on, for as long as that leaves less and less to do.
 func (c *Checkpointer) copyMost() (p conn.Progress, err error) {
@@ -78,32 +111,37 @@ func (c *Checkpointer) copyMost() (p conn.Progress, err error) {
 //
 // It polls rather than let SQLite wait: SQLite would wait for one lock, which
 // overlapping readers can hold for ever even though each of them is short.
-func (c *Checkpointer) finish(ctx context.Context, mode conn.CheckpointMode) (restarted bool, err error) {
+// It does not rest between tries, since those are what holds the writers of other processes.
+func (c *Checkpointer) finish(ctx context.Context, mode conn.CheckpointMode, patience time.Duration) (restarted bool, err error) {
 	giveUp := clock.Now() + c.db.BusyTimeout/2
-	patience := holdTimeout
-	for patience > 0 && clock.Now() < giveUp && ctx.Err() == nil {
+	c.readers.DropSnapshots()
+	p, err := c.conn.Checkpoint(conn.Passive, 0)
+	c.noteProgress(p) // copying takes what the disk needs, and does not count as waiting
+	for err == nil {
 		c.readers.DropSnapshots()
-		p, err := c.conn.Checkpoint(conn.Passive, 0)
-		start := clock.Now() // copying takes what the disk needs, and does not count as waiting
-		if err == nil && !p.Contended {
-			c.readers.DropSnapshots()
-			p, err = c.conn.Checkpoint(mode, lockTimeout)
-		}
-		switch {
-		case err != nil:
-			return false, err
-		case !p.Blocked:
+		c.culprit.description, c.culprit.age = c.readers.Oldest()
+		if p, err = c.conn.Checkpoint(mode, lockTimeout); err == nil && !p.Blocked {
+			c.usedBefore.Store(p.Used)
 			c.used.Store(0)
 			return true, nil
 		}
-		time.Sleep(time.Millisecond)
-		if !p.Contended && p.Copied == c.blockedAt {
-			patience -= clock.Now() - start
-		} else if !p.Contended {
-			c.blockedAt = p.Copied
+		if c.noteProgress(p); c.stuckFor() >= patience || clock.Now() >= giveUp || ctx.Err() != nil {
+			break
+		}
+		if p.Contended {
+			time.Sleep(time.Millisecond)
 		}
 	}
-	return false, nil
+	if patience > 0 {
+		c.heldAt = clock.Now()
+	}
+	return false, err
+}
+
+// read is the oldest read of this process at some moment.
+type read struct {
+	description string
+	age         time.Duration
 }
 
 // warn logs why the WAL is growing, at once and then every half minute.
@@ -119,10 +157,14 @@ func (c *Checkpointer) warn(err error) {
 		log.Error("litepace: checkpoint failed, so the WAL grows", "error", err)
 		return
 	}
-	reader, age := c.readers.Oldest()
-	if age < holdTimeout {
+	oldest := c.culprit // it may have ended since
+	if description, age := c.readers.Oldest(); age > oldest.age {
+		oldest = read{description, age}
+	}
+	// A read that was in the way for most of the wait is not younger than that.
+	if oldest.age < holdTimeout/2 {
 		log.Warn("litepace: a transaction in another process, or another open of this file, keeps the WAL growing")
 		return
 	}
-	log.Warn("litepace: a long read keeps the WAL growing", "reader", reader, "open_for", age.Round(time.Millisecond))
+	log.Warn("litepace: a long read keeps the WAL growing", "reader", oldest.description, "open_for", oldest.age.Round(time.Millisecond))
 }

@@ -10,21 +10,22 @@ import (
 // traits is what SQLite's authorizer reveals about a statement as it is compiled.
 // https://sqlite.org/c3ref/set_authorizer.html
 type traits struct {
-	writes    bool   // must run on the writer
-	changes   bool   // an INSERT, UPDATE or DELETE
-	inserts   bool   // and it may insert
-	schema    bool   // changes the schema, which can take long
-	alone     bool   // cannot run inside a transaction
-	vacuum    bool   // and is VACUUM
-	pragma    bool   // may take effect as it is compiled, so it is never cached
-	savepoint bool   // opens, releases or undoes one
-	temporary bool   // changes the temporary database
-	extremes  bool   // calls min or max
-	lastRowID bool   // calls last_insert_rowid
-	control   string // BEGIN, COMMIT or ROLLBACK
-	drops     string // the table of a DROP TABLE
-	local     string // why it only makes sense inside a transaction
-	refusal   string // why it may not run here
+	writes    bool     // must run on the writer
+	changes   bool     // an INSERT, UPDATE or DELETE
+	inserts   bool     // and it may insert
+	schema    bool     // changes the schema, which can take long
+	alone     bool     // cannot run inside a transaction
+	vacuum    bool     // and is VACUUM
+	pragma    bool     // may take effect as it is compiled, so it is never cached
+	savepoint bool     // opens, releases or undoes one
+	temporary bool     // changes the temporary database
+	extremes  bool     // calls min or max
+	lastRowID bool     // calls last_insert_rowid
+	control   string   // BEGIN, COMMIT or ROLLBACK
+	drops     string   // the table of a DROP TABLE
+	local     string   // why it only makes sense inside a transaction
+	intents   []intent // for a Maintainer
+	refusal   string   // why it may not run here
 }
 
 // savepointPrefix starts the names of our own savepoints.
@@ -40,6 +41,9 @@ func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, dat
 	t := c.observed
 	if t == nil { // our own statement, or one that SQLite runs for itself
 		return sqlite3.AUTH_OK
+	}
+	if c.role == Maintainer {
+		t.noteIntent(action, first, second)
 	}
 	switch action {
 	case sqlite3.AUTH_READ, sqlite3.AUTH_SELECT, sqlite3.AUTH_RECURSIVE:

@@ -64,9 +64,10 @@ type Conn struct {
 
 	observed *traits // where the authorizer reports while a user's statement is prepared
 	user     user
-	tainted  bool   // a user has changed the temporary database
-	analyzed bool   // the open transaction may have changed the planner's statistics
-	analyses uint64 // Database.analyses when the connection was opened
+	changed  map[string]*TableChanges // by a Maintainer
+	tainted  bool                     // a user has changed the temporary database
+	analyzed bool                     // the open transaction may have changed the planner's statistics
+	analyses uint64                   // Database.analyses when the connection was opened
 
 	index    walIndex
 	wal      *walFile
@@ -77,9 +78,6 @@ type Conn struct {
 
 // Watch makes statements fail with stop's error once it has one. Nil watches nothing.
 func (c *Conn) Watch(stop Interrupter) { c.stop = stop }
-
-// Broken reports whether the connection must be replaced.
-func (c *Conn) Broken() bool { return c.broken }
 
 // Spent reports whether the connection should be replaced, once no transaction is open.
 func (c *Conn) Spent() bool { return c.broken || c.tainted || c.bloated() }

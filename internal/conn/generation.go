@@ -27,6 +27,12 @@ func (c *Conn) SyncSchema() error {
 	return nil
 }
 
+// SchemaGeneration is the same for as long as the schema is.
+func (c *Conn) SchemaGeneration() (int, error) {
+	err := c.SyncSchema()
+	return c.generation, err
+}
+
 // renew returns the statement to run in place of s, which may have been compiled before its
 // transaction began. It finishes s unless it returns it.
 func (s *Stmt) renew() (*Stmt, error) {

@@ -83,6 +83,10 @@ func (c *Conn) addExtensions() (err error) {
 	if c.role == Writer {
 		err = c.countChangesByUser()
 	}
+	if c.role == Maintainer {
+		c.changed = map[string]*TableChanges{}
+		c.raw.PreUpdateHook(c.noteRow)
+	}
 	return errors.Join(err, fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw),
 		registerList(c.raw), c.raw.SetAuthorizer(c.authorize))
 }

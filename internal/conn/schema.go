@@ -42,14 +42,9 @@ func (s *Stmt) checkDrop() error {
 	return nil
 }
 
-// CheckForeignKeys reports the first row in the database that violates a foreign key.
-func (c *Conn) CheckForeignKeys() error {
-	rows, err := c.strings(`SELECT "table", rowid, parent FROM pragma_foreign_key_check LIMIT 1`)
-	if err != nil || len(rows) == 0 {
-		return err
-	}
-	return dberr.New(dberr.ForeignKey, "", "%s: row %s of table %s has no parent in %s; a table must be rebuilt, or such rows mended, within one transaction",
-		dberr.ForeignKeyFailed, rows[0][1], rows[0][0], rows[0][2])
+// Inspect runs a query of our own, and returns its rows as text.
+func (c *Conn) Inspect(query string, args ...string) ([][]string, error) {
+	return c.strings(query, args...)
 }
 
 // TableColumn describes a column of a table.

@@ -22,6 +22,7 @@ func (c *Conn) noteUse(s *Stmt) {
 		u.started, u.changesStart = true, c.raw.TotalChanges()
 	}
 	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
+	c.noteIntents(s)
 	c.tainted = c.tainted || s.temporary && c.role == Writer
 }
 

@@ -45,7 +45,7 @@ func (c *Conn) WALBytes() int64 {
 
 // WALBytesAt is how much of the WAL was in use at a Version that ReadVersion gave, whoever wrote it.
 func (c *Conn) WALBytesAt(v *Version) int64 {
-	const mxFrame = 4
+	const mxFrame = 4 // which stays 0 without a WAL
 	return c.frameBytes(int((*[12]uint32)(unsafe.Pointer(v))[mxFrame]))
 }
 

@@ -27,24 +27,44 @@ func (m *maintenance) exec(query string, args *value.Args) (conn.Result, error) 
 }
 
 func (m *maintenance) query(query string, args *value.Args, stream *rows.Stream) error {
-	s, err := m.conn.Query(query, args)
+	s, err := m.conn.Prepare(query)
 	if err != nil {
 		return err
 	}
 	c := call{maintenance: m, inherited: m.conn.InTransaction()}
-	if err := c.before(s); err != nil {
+	if !s.Script() { // which Query refuses
+		err = c.before(s)
+	}
+	if err != nil {
 		return c.end(rows.Finish(s, err))
 	}
-	return c.end(stream.ReadAll(s))
+	if s, err = s.Query(args); err == nil {
+		err = stream.ReadAll(s)
+	}
+	return c.end(err)
 }
 
-func (c *call) before(s *conn.Stmt) (err error) {
+func (c *call) before(s *conn.Stmt) error {
+	c.leaveGate()
+	if err := c.place(s); err != nil || !c.unchecked {
+		return err
+	}
+	return c.keys.beforeWrite(c.conn)
+}
+
+// place opens or ends whatever s needs around it.
+func (c *call) place(s *conn.Stmt) (err error) {
 	open := c.conn.InTransaction()
 	switch control := s.Control(); {
-	case control == "BEGIN" && c.implicit:
-		err = c.commit()
-	case control == "BEGIN" && open:
+	case control == "BEGIN" && open && !c.implicit:
 		return nil // SQLite will refuse it
+	case control == "BEGIN":
+		if c.implicit {
+			err = c.commit()
+		}
+		if err == nil {
+			err = c.enterGate()
+		}
 	case control == "COMMIT" && open:
 		c.inherited = false
 		err = c.check()
@@ -54,6 +74,9 @@ func (c *call) before(s *conn.Stmt) (err error) {
 	case !open && (s.Writes() || s.Savepoint()) && !s.OutsideTransaction():
 		err = c.begin()
 		c.implicit, c.unchecked = err == nil, true
+		return err
+	case !open && s.Writes():
+		c.leave, err = c.Gate.Pause(c.statement) // the statement may itself be a checkpoint
 		return err
 	case c.inherited && !c.savepoint && s.Writes() && s.Script():
 		err = c.conn.OpenSavepoint(0)
@@ -85,6 +108,9 @@ func (m *maintenance) begin() error {
 		return dberr.New(dberr.Misuse, "", "a literal BEGIN has opened a transaction already")
 	}
 	m.unchecked = false
+	if err := m.enterGate(); err != nil {
+		return err
+	}
 	return m.conn.BeginWrite()
 }
 
@@ -92,7 +118,7 @@ func (m *maintenance) check() error {
 	if !m.unchecked {
 		return nil
 	}
-	return m.conn.CheckForeignKeys()
+	return m.keys.check(m.statement, m.db, m.conn)
 }
 
 // commit ends the transaction, also after an error.

@@ -8,50 +8,60 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"sync"
 	"time"
 
+	"github.com/litepace/litepace/internal/caller"
 	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/rows"
 	"github.com/litepace/litepace/internal/sqldriver"
 	"github.com/litepace/litepace/internal/value"
+	"github.com/litepace/litepace/internal/writer"
 )
 
-// Run calls fn while the caller keeps all other writers of this process out.
-// Stop interrupts its statements.
-func Run(ctx context.Context, db *conn.Database, stop conn.Interrupter, fn func(context.Context, *sql.DB) error) (err error) {
-	c, err := db.Open(ctx, conn.Maintainer, new(conn.Activity))
+// Run calls fn while all other writers of this process are kept out. Once ctx ends or
+// the database closes, they are let in again, even if fn has not returned.
+func Run(ctx context.Context, db *conn.Database, w *writer.Writer, fn func(context.Context, *sql.DB) error) (err error) {
+	ctx, exclusion, err := w.Exclude(ctx, caller.Callback("Maintain", fn))
 	if err != nil {
 		return err
 	}
-	m := &maintenance{conn: c, stop: stop, timeout: db.BusyTimeout, turn: make(chan struct{}, 1)}
+	m := &maintenance{Exclusion: exclusion, db: db, turn: make(chan struct{}, 1)}
 	std := sqldriver.Open(pool{m})
+	end := sync.OnceValue(m.close)
 	defer func() {
-		if closeErr := errors.Join(m.close(), std.Close()); err == nil {
+		if closeErr := errors.Join(end(), std.Close()); err == nil {
 			err = closeErr
 		}
 	}()
+	if m.conn, err = db.Open(ctx, conn.Maintainer, new(conn.Activity)); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = end() })() // the deferred call reports it
 	return fn(ctx, std)
 }
 
 type maintenance struct {
-	stop    conn.Interrupter
-	timeout time.Duration
-	turn    chan struct{} // full during a transaction of BeginTx, and during a write outside one
+	writer.Exclusion
+	db   *conn.Database
+	turn chan struct{} // full during a transaction of BeginTx, and during a write outside one
 
 	mu        sync.Mutex
 	conn      *conn.Conn // nil once closed
 	statement context.Context
-	unchecked bool // the open transaction has written
+	leave     func() // the gate, if it has been entered
+	unchecked bool   // the open transaction has written
+	keys      keyCheck
 }
 
 // Err makes m its statements' [conn.Interrupter].
 func (m *maintenance) Err() error {
-	if err := m.stop.Err(); err != nil {
+	if err := m.Stop.Err(); err != nil {
 		return err
 	}
 	return m.statement.Err()
@@ -60,31 +70,58 @@ func (m *maintenance) Err() error {
 func (m *maintenance) use(ctx context.Context, fn func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.conn == nil {
-		return dberr.ErrClosed
-	}
 	m.statement = ctx
 	if err := m.Err(); err != nil {
 		return err
 	}
+	if m.conn == nil {
+		return dberr.ErrClosed
+	}
 	m.conn.Watch(m)
 	defer m.conn.PublishCommits()
+	defer m.leaveGate()
 	return fn()
 }
 
+// enterGate comes before a transaction, so that checkpoints keep up with a migration's commits.
+func (m *maintenance) enterGate() error {
+	m.leaveGate()
+	if err := m.Gate.Enter(m.statement); err != nil {
+		return err
+	}
+	m.keys.started = false
+	m.leave = func() { m.Gate.Leave(m.conn.WALBytes()) }
+	return nil
+}
+
+// leaveGate does nothing while a transaction is open.
+func (m *maintenance) leaveGate() {
+	if m.leave != nil && !m.conn.InTransaction() {
+		m.leave()
+		m.leave = nil
+	}
+}
+
 func (m *maintenance) close() (err error) {
+	defer m.Release()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.conn.InTransaction() && m.unchecked {
-		err = dberr.New(dberr.Abort, "", "the callback of Maintain left a transaction open, which was rolled back")
+	if m.conn == nil {
+		return nil
 	}
-	err = errors.Join(err, m.conn.Close())
+	if m.conn.InTransaction() && m.unchecked {
+		err = cmp.Or[error](m.Stop.Err(), dberr.New(dberr.Abort, "", "the callback of Maintain left a transaction open, which was rolled back"))
+	}
+	m.conn.Watch(nil)
+	m.conn.Rollback()
+	m.leaveGate()
+	err = errors.Join(err, m.conn.CheckLayout(), m.conn.Close())
 	m.conn = nil
 	return err
 }
 
 func (m *maintenance) takeTurn(ctx context.Context) error {
-	timeout := time.NewTimer(m.timeout)
+	timeout := time.NewTimer(m.db.BusyTimeout)
 	defer timeout.Stop()
 	select {
 	case m.turn <- struct{}{}:
@@ -92,7 +129,7 @@ func (m *maintenance) takeTurn(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-timeout.C:
-		return dberr.New(dberr.Busy, "", "waited %v for another transaction of the same Maintain; write through its sql.Tx", m.timeout)
+		return dberr.New(dberr.Busy, "", "waited %v for another transaction of the same Maintain; write through its sql.Tx", m.db.BusyTimeout)
 	}
 }
 
@@ -203,5 +240,6 @@ func (t *transaction) Rollback() {
 	defer t.mu.Unlock()
 	if t.conn != nil {
 		t.conn.Rollback()
+		t.leaveGate()
 	}
 }

@@ -15,20 +15,21 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 )
 
-// Leases come from two allowances, so that outer reads cannot use up what inner ones need.
+// Leases come from three allowances, so that outer reads cannot use up what inner or slow ones need.
 const (
 	outerLeases = 128
 	innerLeases = 128
+	slowLeases  = 64
 	// MaxLeases is the cap on overflow connections.
-	MaxLeases = outerLeases + innerLeases
+	MaxLeases = outerLeases + innerLeases + slowLeases
 
 	spareLife = 10 * time.Second
 )
 
 // overflow owns every reader that is not in a slot.
 type overflow struct {
-	pool         *Pool
-	outer, inner chan struct{} // one element for each lease
+	pool               *Pool
+	outer, inner, slow chan struct{} // one element for each lease
 
 	mu      sync.Mutex
 	all     map[*Reader]caller.Call // the slots' readers too; the call is that of a lease
@@ -41,7 +42,7 @@ type overflow struct {
 
 func (o *overflow) init(p *Pool) {
 	o.pool = p
-	o.outer, o.inner = make(chan struct{}, outerLeases), make(chan struct{}, innerLeases)
+	o.outer, o.inner, o.slow = make(chan struct{}, outerLeases), make(chan struct{}, innerLeases), make(chan struct{}, slowLeases)
 	o.all, o.leases = map[*Reader]caller.Call{}, map[*Lease]struct{}{}
 }
 
@@ -127,37 +128,45 @@ func (p *Pool) reserve(ctx context.Context, allowance chan struct{}) error {
 // TryDetach turns the reader, with its open statements, into a lease if few are in use.
 // The lease is then released in its place.
 func (r *Reader) TryDetach(call caller.Call) *Lease {
-	if r.slot != nil {
-		r.tryLeaveSlot(call)
-	}
-	return r.takeLease()
-}
-
-func (r *Reader) tryLeaveSlot(call caller.Call) {
 	const plenty = outerLeases / 4 // the rest is for callers that have no other way
 	if outer := r.pool.overflow.outer; len(outer) < plenty {
 		select {
 		case outer <- struct{}{}:
 			r.leaveSlot(call, outer)
+			return r.takeLease()
 		default:
 		}
 	}
+	return nil
 }
 
-// leaveSlot moves the reader to a lease, locked because it is in use, and frees the slot for a spare.
+// leaveSlot moves the reader to a lease from allowance, of which the caller has taken one.
 func (r *Reader) leaveSlot(call caller.Call, allowance chan struct{}) {
-	o, s := &r.pool.overflow, r.slot
-	r.slot, r.lease = nil, &Lease{overflow: o, allowance: allowance, reader: r}
-	r.lease.mu.Lock()
+	o, s := &r.pool.overflow, r.takeSlot()
+	if s != nil {
+		defer s.release()
+	}
 	o.mu.Lock()
-	o.all[r], o.leases[r.lease] = call, struct{}{}
+	defer o.mu.Unlock()
+	if o.all[r] = call; s != nil {
+		o.moveOut(s, allowance)
+		return
+	}
+	<-r.lease.allowance // it has been moved for being slow
+	r.lease.allowance = allowance
+}
+
+// moveOut gives the slot's reader a lease, locked because it is in use, and the slot a spare.
+func (o *overflow) moveOut(s *slot, allowance chan struct{}) {
+	r := s.reader
+	r.lease = &Lease{overflow: o, allowance: allowance, reader: r}
+	r.lease.mu.Lock()
+	o.leases[r.lease] = struct{}{}
 	if last := len(o.spares) - 1; last >= 0 {
 		s.reader, o.spares, o.unused = o.spares[last], o.spares[:last], min(o.unused, last)
 	} else {
 		s.reader = o.newReader()
 	}
-	o.mu.Unlock()
-	s.release()
 }
 
 func (r *Reader) takeLease() *Lease {

@@ -40,6 +40,8 @@ type Pool struct {
 	// Not shared between databases: a channel belongs to the testing/synctest bubble that made it.
 	waiters sync.Pool
 
+	onLargeWAL func(bytes int64) // nil if this process cannot checkpoint
+
 	closed    atomic.Bool  // no new reads
 	halted    atomic.Bool  // running reads stop
 	notBefore atomic.Int64 // snapshots older than this are not reused
@@ -105,7 +107,8 @@ func (p *Pool) Acquire(ctx context.Context) (*Reader, error) {
 	if err := r.begin(ctx); err != nil {
 		return nil, err
 	}
-	r.slot, r.polls, r.slowSince, ready = s, 0, 0, true
+	r.slot, ready = s, true
+	r.use = s.use.Add(1)
 	return r, nil
 }
 
@@ -129,6 +132,19 @@ func (p *Pool) sweep() {
 			p.unlock(s, now)
 		}
 	}
+}
+
+// OnLargeWAL has readers report a WAL that other processes have let grow. It is called before any read.
+func (p *Pool) OnLargeWAL(report func(bytes int64)) { p.onLargeWAL = report }
+
+// noteWAL reports whether snapshots may be reused. Reused ones overlap without a gap,
+// and another process's checkpoint, unlike ours, cannot ask for one.
+func (p *Pool) noteWAL(bytes int64) (reuse bool) {
+	const largeBytes = 24 << 20 // beyond where a Litepace writer starts its own checkpoint
+	if bytes >= largeBytes && p.onLargeWAL != nil {
+		p.onLargeWAL(bytes)
+	}
+	return bytes < largeBytes || p.onLargeWAL != nil
 }
 
 // DropSnapshots ends the snapshots of idle slots now, and of busy ones after their query.

@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/litepace/litepace/internal/caller"
 	"github.com/litepace/litepace/internal/clock"
 	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
@@ -19,10 +18,9 @@ type Reader struct {
 	ctx  context.Context // of the running query
 
 	// Between Acquire and Release the reader is in slot, or has moved to the locked lease.
-	slot      *slot
-	lease     *Lease
-	polls     uint
-	slowSince time.Duration
+	slot  *slot
+	use   uint64 // the slot's count while this query runs
+	lease *Lease
 
 	version  conn.Version // read just before the snapshot was taken
 	reusable bool
@@ -37,25 +35,7 @@ func (r *Reader) Err() error {
 	if r.pool.halted.Load() {
 		return dberr.ErrClosed
 	}
-	if r.polls++; r.polls%pollsPerCheck == 0 && r.slot != nil {
-		r.makeWayIfSlow()
-	}
 	return r.ctx.Err()
-}
-
-// A query that has run for slowQuery gives its slot to those that wait, and goes on beside them.
-const (
-	slowQuery     = 20 * time.Millisecond
-	pollsPerCheck = 512
-)
-
-func (r *Reader) makeWayIfSlow() {
-	now := clock.Now()
-	if r.slowSince == 0 {
-		r.slowSince = now
-	} else if now-r.slowSince > slowQuery && r.pool.Queued() {
-		r.tryLeaveSlot(caller.Call{})
-	}
 }
 
 // Conn is the reader's connection.
@@ -63,8 +43,7 @@ func (r *Reader) Conn() *conn.Conn { return r.conn }
 
 // Release finishes the reader's statements and gives it back.
 func (r *Reader) Release() {
-	if s := r.slot; s != nil {
-		r.slot = nil
+	if s := r.takeSlot(); s != nil {
 		s.release()
 	} else if l := r.takeLease(); l != nil {
 		l.Release()
@@ -90,7 +69,7 @@ func (r *Reader) begin(ctx context.Context) error {
 		_ = r.close() // read-only: nothing can be lost
 		return r.begin(ctx)
 	}
-	r.version, r.reusable = current, known
+	r.version, r.reusable = current, known && r.pool.noteWAL(r.conn.WALBytesAt(&current))
 	r.since.Store(int64(clock.Now()))
 	r.watch(ctx)
 	return r.conn.BeginRead()

@@ -25,6 +25,8 @@ type slot struct {
 	locked    atomic.Bool
 	heir      atomic.Pointer[waiter] // whoever clears it decides: the holder to give the slot, the heir to compete
 	turnStart atomic.Int64
+	use       atomic.Uint64 // odd while a query runs; whoever makes it even frees the slot
+	useSeen   uint64        // by makeWay
 	reader    *Reader
 	pool      *Pool
 	index     int
@@ -141,11 +143,14 @@ func (p *Pool) enqueue(w *waiter) *slot {
 
 func (p *Pool) expireAt(deadline time.Duration) {
 	p.expiryDue = true
-	p.expiry.Reset(deadline - clock.Now())
+	p.expiry.Reset(min(deadline-clock.Now(), slowQuery))
 }
 
 // expire ends the waits that have lasted the busy timeout. One timer serves them all.
 func (p *Pool) expire() {
+	if p.Queued() {
+		p.makeWay()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.expiryDue = false

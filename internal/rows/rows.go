@@ -65,6 +65,9 @@ func (s *Stream) NextBuffered() []value.Value {
 	return row
 }
 
+// Live reports whether a statement may have more rows than were read ahead.
+func (s *Stream) Live() bool { return s.stmt != nil }
+
 // Next passes the next row to use, which must not keep it, and reports whether there was one.
 func (s *Stream) Next(ctx context.Context, use func([]value.Value) error) (found bool, err error) {
 	if err := ctx.Err(); err != nil {

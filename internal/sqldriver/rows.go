@@ -34,6 +34,9 @@ func (r *resultRows) Next(dest []driver.Value) error {
 		r.fill(dest, row)
 		return nil
 	}
+	if !r.stream.Live() {
+		return io.EOF
+	}
 	found, err := r.stream.Next(r.ctx, func(row []value.Value) error {
 		for i := range row {
 			row[i].Data = strings.Clone(row[i].Data)

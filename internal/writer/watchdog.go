@@ -67,7 +67,9 @@ func (w *Writer) patrol() {
 		return
 	}
 	if overdue >= w.step() && (w.holder.session == nil || w.holder.session.evicted.Load()) {
-		w.holder.killed.Store(true)
+		if w.holder.killed.Store(true); w.holder.onKill != nil {
+			w.holder.onKill()
+		}
 	}
 	if s := w.holder.session; s != nil && !s.evicted.Load() {
 		go s.evict()

@@ -97,6 +97,7 @@ type request struct {
 
 	shielded bool // others have uncommitted work, which an interrupt would destroy
 	killed   atomic.Bool
+	onKill   func() // may be nil
 	result   conn.Result
 	err      error
 }
@@ -207,25 +208,33 @@ func (w *Writer) recycle(r *request) {
 	}
 }
 
-// Exclusive runs fn while no transaction is open and nobody else can write or checkpoint.
-// Stop has an error once ctx has, or Close has waited for the busy timeout.
-func (w *Writer) Exclusive(ctx context.Context, call caller.Call, fn func(ctx context.Context, stop conn.Interrupter) error) error {
-	r := newRequest()
-	r.ctx, r.call, r.first = ctx, call, true
-	if !w.acquire(r) {
-		return r.err
-	}
-	defer w.pass()
-	w.activity.Set(nil)
-	resume, err := w.gate.Pause(ctx)
-	if err != nil {
-		return err
-	}
-	defer resume()
+// Exclusion keeps all others in this process from writing.
+type Exclusion struct {
+	// Stop has an error once the caller's context has, or Close has waited for the busy timeout.
+	Stop conn.Interrupter
+	// Gate must be passed for each transaction.
+	Gate Gate
+	// Release must be called once.
+	Release func()
+}
+
+// Exclude waits until no transaction is open. The context that it returns ends when Stop has an error.
+func (w *Writer) Exclude(ctx context.Context, call caller.Call) (context.Context, Exclusion, error) {
 	var running atomic.Bool
+	inner, cancel := context.WithCancel(context.WithValue(ctx, w, &running))
+	r := newRequest()
+	r.ctx, r.call, r.first, r.onKill = ctx, call, true, cancel
+	if !w.acquire(r) {
+		cancel()
+		return nil, Exclusion{}, r.err
+	}
+	w.activity.Set(nil)
 	running.Store(true)
-	defer running.Store(false)
-	return fn(context.WithValue(ctx, w, &running), r)
+	return inner, Exclusion{r, w.gate, func() {
+		running.Store(false)
+		cancel()
+		w.pass()
+	}}, nil
 }
 
 // Close lets the callers that are already waiting write, refuses later ones,

@@ -1,0 +1,211 @@
+package litepace_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace"
+)
+
+// These tests show that each shortcut is taken. That no caller can tell is for the model test in tool/model.
+// Inside a synctest bubble the clock stands still while anything runs, so no count depends on the machine.
+
+// spy sees what reaches SQLite on every connection to one file, the library's own statements too.
+type spy struct {
+	mu       sync.Mutex
+	runs     map[string]int // by SQL
+	compiles map[string]int // beyond the first
+	steps    int            // of SQLite's virtual machine
+}
+
+var spies sync.Map // by directory
+
+func init() {
+	sqlite3.AutoExtension(func(c *sqlite3.Conn) error {
+		found, ok := spies.Load(filepath.Dir(c.Filename("main").String()))
+		if !ok {
+			return nil
+		}
+		return c.Trace(sqlite3.TRACE_PROFILE, func(_ sqlite3.TraceEvent, statement, _ any) error {
+			s, stmt := found.(*spy), statement.(*sqlite3.Stmt)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.runs[stmt.SQL()]++
+			s.compiles[stmt.SQL()] = stmt.Status(sqlite3.STMTSTATUS_REPREPARE, false)
+			s.steps += stmt.Status(sqlite3.STMTSTATUS_VM_STEP, true)
+			return nil
+		})
+	})
+}
+
+func openWithSpy(t *testing.T, options litepace.Options, schema string) (*DB, *spy) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	s := &spy{}
+	s.reset()
+	spies.Store(dir, s)
+	db := openAt(t, filepath.Join(dir, "test.db"), options, schema)
+	s.reset()
+	return db, s
+}
+
+func (s *spy) reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.runs, s.compiles, s.steps = map[string]int{}, map[string]int{}, 0
+}
+
+func TestReadsShareASnapshotUntilSomethingIsCommitted(t *testing.T) {
+	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
+		t.Skip("only these systems reuse snapshots")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		db, spy := openWithSpy(t, litepace.Options{Readers: 1}, items)
+		for commits := range 3 {
+			for range 100 {
+				equal(t, get[int](t, db, "SELECT count(*) FROM items"), commits)
+			}
+			must(t, inserts(db, fmt.Sprint(commits))())
+		}
+		equal(t, spy.runs["BEGIN"], 3)
+	})
+}
+
+func TestOnlyAHotStatementThatCannotFailHalfwaySkipsItsSavepoint(t *testing.T) {
+	const schema = `; CREATE TABLE t(id INTEGER PRIMARY KEY, k UNIQUE NOT NULL, v CHECK (v >= 0), at DEFAULT CURRENT_TIMESTAMP);
+		CREATE INDEX by_v ON t(v); CREATE TABLE child(item REFERENCES items); INSERT INTO items VALUES (1, 'a');
+		CREATE TABLE dated(day, k); CREATE INDEX by_day ON dated(date(day)); CREATE UNIQUE INDEX by_k ON dated(k)`
+	for query, skips := range map[string]bool{
+		"INSERT INTO t(k, v) VALUES (?, 0)":                                         true,
+		"INSERT INTO t(k, v) VALUES (? % 2, 0) ON CONFLICT DO UPDATE SET v = v + 1": true,
+		"INSERT INTO child VALUES (? * 0 + 1)":                                      true,
+		"UPDATE t SET v = v + 1 WHERE id = ?":                                       true,
+		"DELETE FROM t WHERE k = ?":                                                 true,
+		"UPDATE t SET v = ?":                                                        false,
+		"INSERT INTO t(k) VALUES (?1), (-1 - ?1)":                                   false,
+		"INSERT OR REPLACE INTO dated VALUES ('2020-01-01', ?)":                     false,
+	} {
+		t.Run(query, func(t *testing.T) {
+			db, spy := openWithSpy(t, litepace.Options{}, items+schema)
+			heat(t, db, query, func(i int) []any { return []any{i} })
+			spy.reset()
+			heat(t, db, query, func(i int) []any { return []any{100 + i} })
+			equal(t, spy.runs["SAVEPOINT litepace_0"], map[bool]int{true: 0, false: 49}[skips])
+		})
+	}
+}
+
+// withCall makes call() in SQL run fn.
+func withCall(options litepace.Options, fn func()) litepace.Options {
+	options.OnConnect = func(_ context.Context, c *litepace.Conn) error {
+		return c.Define(litepace.Function{Name: "call", Call: func([]any) (any, error) {
+			fn()
+			return 0, nil
+		}})
+	}
+	return options
+}
+
+func TestABusyWriterLetsQueuedReadsGoFirst(t *testing.T) {
+	for work, wantFirst := range map[time.Duration]int64{time.Microsecond: 1, 10 * time.Millisecond: 8} {
+		synctest.Test(t, func(t *testing.T) {
+			var begun atomic.Int64
+			db := openAt(t, tempPath(t), withCall(litepace.Options{Readers: 1}, func() {
+				begun.Add(1)
+				time.Sleep(time.Nanosecond)
+			}), items)
+			var reads sync.WaitGroup
+			defer reads.Wait()
+			must(t, db.Write(t.Context(), func(context.Context, *Tx) error {
+				time.Sleep(work)
+				for range 9 {
+					reads.Go(func() { get[int](t, db, "SELECT call()") })
+				}
+				synctest.Wait()
+				return nil
+			}))
+			must(t, db.Write(t.Context(), func(context.Context, *Tx) error {
+				equal(t, min(begun.Load(), 8), wantFirst) // the last may be about to
+				return nil
+			}))
+		})
+	}
+}
+
+func TestAReaderKeepsItsSlotForATurn(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	synctest.Test(t, func(t *testing.T) {
+		const queries = 500
+		db := openAt(t, tempPath(t), withCall(litepace.Options{Readers: 1}, func() { time.Sleep(time.Nanosecond) }), "")
+		var mu sync.Mutex
+		var order []int
+		parallel(t, 2, func(caller int) error {
+			get[int](t, db, "SELECT call()") // so that the other one queues
+			for range queries {
+				get[int](t, db, "SELECT 1")
+				mu.Lock()
+				order = append(order, caller)
+				mu.Unlock()
+			}
+			return nil
+		})
+		if turns := len(slices.Compact(order)); turns > queries/10 {
+			t.Fatalf("the slot changed hands %d times in %d queries", turns, 2*queries)
+		}
+	})
+}
+
+func TestAStatementIsCompiledOnceAfterAnalyze(t *testing.T) {
+	db, spy := openWithSpy(t, litepace.Options{Readers: 1}, items+`; CREATE TABLE orders(item, state); CREATE INDEX by_state ON orders(state);
+		INSERT INTO items SELECT value, value FROM generate_series(1, 500); INSERT INTO orders SELECT id, id % 50 FROM items; ANALYZE`)
+	const join = "SELECT count(*) FROM orders JOIN items ON id = item WHERE state = ?"
+	for state := range 20 {
+		equal(t, get[int](t, db, join, state), 10)
+	}
+	equal(t, [2]int{spy.runs[join], spy.compiles[join]}, [2]int{20, 0})
+}
+
+func TestMaintainReadsOnlyTheRowsThatItCouldHaveOrphaned(t *testing.T) {
+	const children = 20000
+	const schema = `CREATE TABLE IF NOT EXISTS parent(id INTEGER PRIMARY KEY, note); CREATE TABLE IF NOT EXISTS child(parent REFERENCES parent, note)`
+	db, spy := openWithSpy(t, litepace.Options{}, schema+"; INSERT INTO parent VALUES (1, '')")
+	exec(t, db, "INSERT INTO child SELECT 1, '' FROM generate_series(1, ?)", children)
+	for script, readsAll := range map[string]bool{
+		schema: false,
+		"CREATE TABLE other(parent REFERENCES parent)":                       false,
+		"ALTER TABLE child ADD COLUMN a; ALTER TABLE parent ADD COLUMN a":    false,
+		"INSERT INTO child(parent) VALUES (1); UPDATE parent SET note = 'x'": false,
+		"UPDATE child SET parent = 1 WHERE rowid = 5":                        false,
+		"INSERT INTO parent(id) VALUES (2); DELETE FROM parent WHERE id = 2": true,
+	} {
+		spy.reset()
+		migrate(t, db, script)
+		if spy.steps > children != readsAll {
+			t.Errorf("%d steps for %s", spy.steps, strings.TrimSpace(script))
+		}
+	}
+}
+
+func TestADatabaseWorksInsideASynctestBubbleBesideOneOutside(t *testing.T) {
+	use := func(t *testing.T) {
+		db := openAt(t, tempPath(t), withCall(litepace.Options{Readers: 1}, func() { time.Sleep(time.Microsecond) }), items)
+		parallel(t, 8, func(i int) error {
+			return errors.Join(inserts(db, fmt.Sprint(i))(), errorOf(litepace.Get[int](t.Context(), db, "SELECT call()")))
+		})
+	}
+	use(t)
+	synctest.Test(t, use)
+	use(t)
+}
