@@ -66,11 +66,16 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 		path = source
 	}
 	db := &DB{file: options.database(path), log: options.Logger, trace: options.Trace}
-	if err := db.start(ctx, source, options); err != nil {
+	defer func() { // also when OnConnect panics
+		if db.std != nil {
+			return
+		}
 		if db.writer != nil {
-			_ = db.writer.Close(func() {}) // err says more
+			_ = db.writer.Close(func() {}) // the failure says more
 		}
 		db.file.Unload()
+	}()
+	if err := db.start(ctx, source, options); err != nil {
 		return nil, err
 	}
 	db.std = sqldriver.Open(sqlBackend{db})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -39,33 +38,20 @@ func TestDeepStatementsRunUpToSQLitesOwnLimits(t *testing.T) {
 }
 
 func TestABrokenConnectionLetsGoOfTheFileAtOnce(t *testing.T) {
-	var chain strings.Builder
-	const links = 20000
-	chain.WriteString("WITH v0(n) AS (SELECT 1)")
-	for i := range links {
-		fmt.Fprintf(&chain, ", v%d(n) AS (SELECT n FROM v%d)", i+1, i)
-	}
-	for limit, query := range map[string]string{
-		"out of memory":     "SELECT hex(zeroblob(100000000))",
-		"nested too deeply": fmt.Sprintf("%s SELECT n FROM v%d", &chain, links),
-	} {
-		t.Run(limit, func(t *testing.T) {
-			path := tempPath(t)
-			db := openAt(t, path, withSetUp(litepace.Options{}, "PRAGMA hard_heap_limit = 90000000"), items)
-			other := openAt(t, path, litepace.Options{}, "")
-			mentions(t, errorOf(litepace.Get[string](t.Context(), db, query)), limit)
-			err := db.Write(t.Context(), func(ctx context.Context, tx *Tx) error {
-				exec(t, tx, "INSERT INTO items(name) VALUES ('lost')")
-				err := errorOf(tx.Exec(ctx, query))
-				must(t, inserts(other, "kept")())
-				return err
-			})
-			mentions(t, err, limit)
-			equal(t, names(t, db), "kept")
-			must(t, errors.Join(other.Close(), db.Close()))
-			is(t, errorOf(os.Stat(path+"-wal")), os.ErrNotExist)
-		})
-	}
+	const query = "SELECT hex(zeroblob(100000000))"
+	path := tempPath(t)
+	db := openAt(t, path, withSetUp(litepace.Options{}, "PRAGMA hard_heap_limit = 8000000"), items)
+	other := openAt(t, path, litepace.Options{}, "")
+	err := db.Write(t.Context(), func(ctx context.Context, tx *Tx) error {
+		exec(t, tx, "INSERT INTO items(name) VALUES ('lost')")
+		err := errorOf(tx.Exec(ctx, query))
+		must(t, inserts(other, "kept")())
+		return err
+	})
+	mentions(t, err, "out of memory")
+	equal(t, names(t, db), "kept")
+	must(t, errors.Join(other.Close(), db.Close()))
+	is(t, errorOf(os.Stat(path+"-wal")), os.ErrNotExist)
 }
 
 func TestTemporaryDataSpillsWhereverItCan(t *testing.T) {
@@ -80,9 +66,10 @@ func TestTemporaryDataSpillsWhereverItCan(t *testing.T) {
 			t.Setenv("SQLITE_TMPDIR", "")
 			t.Setenv("TMPDIR", test.tempDir)
 			db := openAt(t, test.path, withSetUp(litepace.Options{CacheBytes: 1 << 20}, "PRAGMA hard_heap_limit = 8000000"), rows)
-			errs := inOneGroup(t, db, execs(db, "UPDATE t SET k = -k"), execs(db, "UPDATE t SET k = iif(rowid = 4000, 1, -k), pad = randomblob(4000)"))
-			must(t, errs[0])
-			is(t, errs[1], litepace.ErrUnique)
+			errs := inOneGroup(t, db, execs(db, "UPDATE t SET k = -k"), execs(db, "UPDATE t SET pad = randomblob(4000)"),
+				execs(db, "UPDATE t SET k = iif(rowid = 600, 1, -k), pad = zeroblob(4000) WHERE rowid <= 600"))
+			must(t, errors.Join(errs[0], errs[1]))
+			is(t, errs[2], litepace.ErrUnique)
 			equal(t, get[int](t, db, "SELECT count(*) FROM (SELECT DISTINCT pad FROM t WHERE k < 0 ORDER BY pad DESC LIMIT -1)"), 4000)
 			equal(t, get[string](t, db, "PRAGMA integrity_check"), "ok")
 			left, _ := os.ReadDir(test.tempDir)

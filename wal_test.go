@@ -2,10 +2,15 @@ package litepace_test
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace"
 )
@@ -33,14 +38,21 @@ func churn(t *testing.T, db *DB, bytes int) (peak int64) {
 }
 
 func TestWALStaysSmallUnderOverlappingReads(t *testing.T) {
+	for _, length := range []time.Duration{time.Millisecond, 150 * time.Millisecond} {
+		t.Run(length.String(), func(t *testing.T) { churnUnderReads(t, length) })
+	}
+}
+
+func churnUnderReads(t *testing.T, length time.Duration) {
 	db, _ := openWithLargePages(t, litepace.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	var readers []func() error
 	for range 4 {
+		time.Sleep(length / 4)
 		readers = append(readers, start(func() (err error) {
 			for err == nil {
 				err = db.Read(ctx, func(ctx context.Context, tx *Tx) error {
-					time.Sleep(time.Millisecond)
+					time.Sleep(length)
 					return errorOf(litepace.Get[int](ctx, db, "SELECT n FROM t"))
 				})
 			}
@@ -94,4 +106,70 @@ func TestALargeTransactionSurvivesRecoveryAndTheWALShrinksAfterIt(t *testing.T) 
 	exec(t, db, rewrite, 600)
 	eventually(t, "the WAL shrinks", func() bool { return db.Stats().WALBytes == 0 })
 	equal(t, get[string](t, db, "PRAGMA integrity_check"), "ok")
+}
+
+func TestTheWALShrinksAfterARollback(t *testing.T) {
+	db, _ := openWithLargePages(t, litepace.Options{CacheBytes: 1 << 20})
+	const grow = "INSERT INTO t SELECT zeroblob(60000) FROM generate_series(1, 400); SELECT json('bad')"
+	for _, fail := range []func() error{execs(db, grow), func() error { return tryToMigrate(t, db, grow) }} {
+		checkpoints := db.Stats().Checkpoints
+		mentions(t, fail(), "malformed JSON")
+		eventually(t, "the WAL shrinks", func() bool { return db.Stats().WALBytes == 0 && db.Stats().Checkpoints > checkpoints })
+	}
+}
+
+func TestWALStaysSmallInsideMaintain(t *testing.T) {
+	db, _ := openWithLargePages(t, litepace.Options{})
+	const update = "UPDATE t SET n = n + 1"
+	must(t, db.Maintain(t.Context(), func(ctx context.Context, std *sql.DB) error {
+		for range walLimit / frameBytes {
+			must(t, errorOf(std.ExecContext(ctx, update)))
+		}
+		must(t, errorOf(std.ExecContext(ctx, strings.Repeat("BEGIN; "+update+"; COMMIT;", walLimit/frameBytes))))
+		if size := db.Stats().WALBytes; size >= walLimit {
+			t.Errorf("the WAL reached %d MiB", size>>20)
+		}
+		return nil
+	}))
+}
+
+// The other writer is a plain connection, with SQLite's own checkpoints. It cannot be made to wait for ours.
+func TestWALStartsOverWhenAnotherProgramWritesAndWeRead(t *testing.T) {
+	db, path := openWithLargePages(t, litepace.Options{})
+	other, err := sqlite3.Open(path)
+	must(t, err)
+	defer other.Close()
+	must(t, other.Exec("PRAGMA busy_timeout = 30000; PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0"))
+	eventually(t, "the WAL starts over twice", func() bool {
+		must(t, other.Exec("UPDATE t SET n = n + 1"))
+		get[int](t, db, "SELECT n FROM t")
+		return db.Stats().Checkpoints >= 2
+	})
+}
+
+func TestTheLogNamesABackupThatHoldsTheWAL(t *testing.T) {
+	var log logBuffer
+	var copying atomic.Bool
+	started, finish := make(chan struct{}), make(chan struct{})
+	db, _ := openWithLargePages(t, litepace.Options{
+		Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		OnConnect: func(_ context.Context, c *litepace.Conn) error {
+			return c.Define(litepace.Function{Name: "pause", Args: 1, Deterministic: true, Call: func([]any) (any, error) {
+				if copying.CompareAndSwap(true, false) {
+					close(started)
+					<-finish
+				}
+				return 1, nil
+			}})
+		},
+	})
+	exec(t, db, "CREATE TABLE slow(n, m AS (n)); CREATE INDEX paused ON slow(pause(n)); INSERT INTO slow VALUES (1)")
+	copying.Store(true)
+	backup := start(func() error { return db.Backup(t.Context(), tempPath(t)) })
+	<-started
+	churn(t, db, walLimit/2)
+	eventually(t, "something is logged", func() bool { return log.String() != "" })
+	close(finish)
+	must(t, backup())
+	mentions(t, errors.New(log.String()), "reader=Backup")
 }

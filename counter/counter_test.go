@@ -241,3 +241,16 @@ func TestFormat1StaysInUse(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestCountTakesAStructThatEmbedsItsQuerier(t *testing.T) {
+	f := open(t, "", "CREATE TABLE t(k); INSERT INTO t VALUES (1)")
+	total, _ := f.counters("t", "k")
+	f.must(f.Write(t.Context(), func(ctx context.Context, tx *litepace.Tx) error {
+		for i, q := range []litepace.Querier{struct{ *litepace.Tx }{tx}, struct{ litepace.Querier }{f.DB}, struct{ *litepace.DB }{f.DB}} {
+			if n, err := total.Count(ctx, q); n != 1 || err != nil {
+				t.Errorf("querier %d: %d, %v", i, n, err)
+			}
+		}
+		return nil
+	}))
+}

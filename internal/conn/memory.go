@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"math/bits"
 	"strconv"
 	"sync/atomic"
 
@@ -58,8 +59,9 @@ func (c *Conn) firstCacheBytes() int64 {
 
 func cacheSetting(bytes int64) string { return strconv.FormatInt(-max(bytes>>10, 1), 10) } // negative means KiB
 
-// mmapBytes is the most that the driver maps. Addresses of 32 bits are too scarce for it.
-const mmapBytes = 1 << 30 * (strconv.IntSize / 64)
+// mmapBytes is nearly the most that the driver maps: its allocator would round the
+// whole 1 GiB up by 32 MiB. Addresses of 32 bits are too scarce for it.
+const mmapBytes = 1023 << 20 * (strconv.IntSize / 64)
 
 // mapAfterMisses is how many pages a reader reads before it maps the file. A page that stays in
 // the cache is quicker to use than a mapped one, which SQLite parses at each visit. But a large
@@ -130,10 +132,16 @@ func (c *Conn) neededBytes(heapBytes int) int {
 	for i := 0; !c.broken && c.raw.DBName(i) != ""; i++ {
 		// A mapping lies inside the heap, from when it is first used.
 		if mapped := c.number("PRAGMA " + sqltext.Quote(c.raw.DBName(i)) + ".mmap_size"); mapped <= heapBytes {
-			needed, heapBytes = needed+mapped, heapBytes-mapped
+			needed, heapBytes = needed+roundedUp(mapped+1), heapBytes-mapped
 		}
 	}
 	return needed
+}
+
+// roundedUp is what the driver's allocator takes for a large block. It has 32 sizes for each power of two.
+func roundedUp(bytes int) int {
+	step := max(1<<bits.Len(uint(bytes))>>6, 1)
+	return (bytes + step - 1) / step * step
 }
 
 // number returns the first cell of a query, or else 0.

@@ -21,13 +21,18 @@ func (f *countedFile) WriteAt(p []byte, offset int64) (int, error) {
 	return f.File.WriteAt(p, offset)
 }
 
-func TestACommitReachesTheWALInOneWrite(t *testing.T) {
+func openWriter(t *testing.T) *Conn {
 	db := &Database{Path: filepath.Join(t.TempDir(), "test.db"), BusyTimeout: time.Second, MemoryBytes: DefaultMemoryBytes}
 	c, err := db.Open(t.Context(), Writer, new(Activity))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer c.Close()
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func TestACommitReachesTheWALInOneWrite(t *testing.T) {
+	c := openWriter(t)
 	commit := func(script string) {
 		begun := c.BeginWrite()
 		_, err := c.Exec(script, &value.Args{})
