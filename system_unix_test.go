@@ -4,7 +4,9 @@ package litepace_test
 
 import (
 	"errors"
+	"flag"
 	"os"
+	osexec "os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -14,6 +16,13 @@ import (
 
 // The limit on file size makes writes fail partway, as a full disk does, and needs no privileges.
 func TestWritesResumeAfterTheDiskWasFull(t *testing.T) {
+	// The limit would also cut off the log of opened files that "go test" asks this process to keep.
+	if flag.Lookup("test.testlogfile").Value.String() != "" {
+		if output, err := osexec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return
+	}
 	path := tempPath(t)
 	db := openAt(t, path, litepace.Options{}, items)
 	var limit syscall.Rlimit

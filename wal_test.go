@@ -5,8 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -147,26 +148,34 @@ func TestWALStartsOverWhenAnotherProgramWritesAndWeRead(t *testing.T) {
 	})
 }
 
+// pausing is a context that holds up the call which polls it.
+type pausing struct {
+	context.Context
+	pause func()
+}
+
+func (p pausing) Err() error { p.pause(); return nil }
+
 func TestTheLogNamesABackupThatHoldsTheWAL(t *testing.T) {
 	var log logBuffer
-	var copying atomic.Bool
-	started, finish := make(chan struct{}), make(chan struct{})
-	db, _ := openWithLargePages(t, litepace.Options{
-		Logger: slog.New(slog.NewTextHandler(&log, nil)),
-		OnConnect: func(_ context.Context, c *litepace.Conn) error {
-			return c.Define(litepace.Function{Name: "pause", Args: 1, Deterministic: true, Call: func([]any) (any, error) {
-				if copying.CompareAndSwap(true, false) {
-					close(started)
+	db, _ := openWithLargePages(t, litepace.Options{Logger: slog.New(slog.NewTextHandler(&log, nil)), CacheBytes: 1 << 20})
+	exec(t, db, "CREATE TABLE filler AS SELECT zeroblob(1000) FROM generate_series(1, 8000)")
+	target := tempPath(t)
+	copying, finish := make(chan struct{}), make(chan struct{})
+	ctx := pausing{t.Context(), func() {
+		files, _ := os.ReadDir(filepath.Dir(target))
+		for _, file := range files {
+			if info, err := file.Info(); err == nil && info.Size() > 0 {
+				select {
+				case copying <- struct{}{}:
 					<-finish
+				case <-finish:
 				}
-				return 1, nil
-			}})
-		},
-	})
-	exec(t, db, "CREATE TABLE slow(n, m AS (n)); CREATE INDEX paused ON slow(pause(n)); INSERT INTO slow VALUES (1)")
-	copying.Store(true)
-	backup := start(func() error { return db.Backup(t.Context(), tempPath(t)) })
-	<-started
+			}
+		}
+	}}
+	backup := start(func() error { defer close(copying); return db.Backup(ctx, target) })
+	<-copying
 	churn(t, db, walLimit/2)
 	eventually(t, "something is logged", func() bool { return log.String() != "" })
 	close(finish)
