@@ -38,7 +38,7 @@ type database struct {
 
 func openDatabase(ctx context.Context, pair Pair, log *slog.Logger) (*database, error) {
 	log = log.With("db", pair.DB)
-	replica, err := store.Open(ctx, pair.Replica, log)
+	replica, err := store.Open(ctx, pair.Replica, pair.DB, log)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func (d *database) makeCurrent(ctx context.Context) (parent history.Point, err e
 	if err != nil {
 		return parent, err
 	}
-	return parent, d.logAside(d.site.Install(restored))
+	return parent, d.logAside(d.site.Install(restored, d.store.Model(current.Number), current.Mode))
 }
 
 // fetch restores into a scratch file, and checks that.

@@ -70,7 +70,8 @@ func (r Restore) Run(ctx context.Context) (result Restored, err error) {
 	if d.site.Exists() && !r.Force {
 		return result, fmt.Errorf("%s was created during the restore", r.DB)
 	}
-	if result.Aside, err = d.site.Install(restored); err != nil || !r.Promote {
+	current, _ := record.Current()
+	if result.Aside, err = d.site.Install(restored, d.store.Model(current.Number), current.Mode); err != nil || !r.Promote {
 		return result, err
 	}
 	result.NewTerm = record.Last().Number
@@ -117,7 +118,7 @@ func readRecord(ctx context.Context, replica store.Store) (lease.Record, error) 
 
 // List returns the times that a replica can restore.
 func List(ctx context.Context, url string, log *slog.Logger) ([]history.Span, error) {
-	replica, err := store.Open(ctx, url, log)
+	replica, err := store.Open(ctx, url, "", log)
 	if err != nil {
 		return nil, err
 	}

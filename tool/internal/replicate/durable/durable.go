@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 )
 
-// Write writes a file and syncs its content.
+// Write writes a file and syncs its content. A new file is private.
 func Write(path string, content []byte) error {
-	if err := os.WriteFile(path, content, 0o666); err != nil {
+	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return err
 	}
 	return Sync(path)

@@ -70,7 +70,7 @@ var errLocal = errors.New("cannot keep the copy")
 // Run follows until ctx ends.
 func Run(ctx context.Context, config Config) (err error) {
 	f := &follower{Config: config, fault: errors.New("the copy is not current yet")}
-	if f.store, err = store.Open(ctx, f.Replica, f.Log); err != nil {
+	if f.store, err = store.Open(ctx, f.Replica, "", f.Log); err != nil {
 		return err
 	}
 	if f.site, err = site.Open(f.DB); err != nil {
@@ -90,6 +90,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	var reported time.Time
 	for delay := time.Duration(0); lease.Sleep(ctx, delay); {
 		began := time.Now()
+		f.site.Protect()
 		fault := f.step(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -205,7 +206,8 @@ func (f *follower) restore(ctx context.Context, record lease.Record) error {
 	if _, err := history.Restore(ctx, f.store, record, time.Time{}, restored); err != nil {
 		return err
 	}
-	aside, err := f.site.Install(restored)
+	current, _ := record.Current()
+	aside, err := f.site.Install(restored, f.store.Model(current.Number), current.Mode)
 	if aside != "" {
 		f.Log.Warn("set the old local database aside; delete it once it is not needed", "in", aside)
 	}

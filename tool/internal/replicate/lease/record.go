@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -57,6 +58,8 @@ type Term struct {
 	// TXID is the last transaction that counts. It holds every commit made before AsOf.
 	TXID ltx.TXID  `json:"txid,omitzero"`
 	AsOf time.Time `json:"as_of,omitzero"`
+	// Mode is the database's permission bits at the last upload. An older litepace ignores and drops it.
+	Mode fs.FileMode `json:"mode,omitzero"`
 }
 
 // Last is the newest term, ready or not.

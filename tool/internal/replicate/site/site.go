@@ -18,12 +18,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/litepace/litepace/internal/supervisor"
 	"github.com/litepace/litepace/tool/internal/replicate/durable"
+	"github.com/litepace/litepace/tool/internal/replicate/rights"
 )
 
 // Site is a database path that only this process manages, once it is locked.
@@ -33,6 +35,9 @@ type Site struct {
 
 	lock   *os.File
 	locked bool
+
+	protecting sync.Mutex
+	protected  rights.Rights
 }
 
 // ErrLocked means that another process manages the site.
@@ -48,10 +53,11 @@ func Open(path string) (*Site, error) {
 		return nil, err
 	}
 	s := &Site{Path: path, Dir: supervisor.Dir(path)}
-	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	s.lock, err = os.OpenFile(s.file("lock"), os.O_RDWR|os.O_CREATE, 0o666)
+	s.lock, err = os.OpenFile(s.file("lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	s.Rights().Offer(s.Dir, s.file("lock"))
 	return s, err
 }
 
@@ -126,9 +132,9 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Scratch returns an unused name on the database's file system.
+// Scratch returns an unused name on the database's file system, in a directory that only this user can enter.
 func (s *Site) Scratch() (string, error) {
-	return filepath.Join(s.file("scratch"), rand.Text()), os.MkdirAll(s.file("scratch"), 0o777)
+	return filepath.Join(s.file("scratch"), rand.Text()), os.MkdirAll(s.file("scratch"), 0o700)
 }
 
 // TermDir is where Litestream keeps its files during a term.
@@ -146,15 +152,21 @@ func (s *Site) ForgetTerms() error {
 }
 
 // Install moves a restored file into place. It returns where the old one was set aside, if there was one.
-func (s *Site) Install(restored string) (aside string, err error) {
-	if old, err := os.Stat(s.Path); err == nil {
-		if err := os.Chmod(restored, old.Mode().Perm()); err != nil {
-			return "", err
-		}
+//
+// The file gets the mode and owner of the old one, or else of the file called model.
+// If neither exists it gets the given mode, of which zero is private.
+func (s *Site) Install(restored, model string, mode fs.FileMode) (aside string, err error) {
+	r, found := rights.Of(s.Path, model)
+	if !found {
+		r = s.Rights().WithMode(mode)
+	}
+	if err := r.Give(restored); err != nil {
+		return "", err
 	}
 	if aside, err = s.SetAside(); err != nil {
 		return "", err
 	}
+	defer s.Protect()
 	return aside, durable.Rename(restored, s.Path)
 }
 
@@ -170,9 +182,10 @@ func (s *Site) SetAside() (dir string, err error) {
 		return "", err
 	}
 	gathered := s.file(asideName)
-	for _, suffix := range []string{"", "-wal", "-journal", "-shm"} {
+	suffixes := []string{"", "-wal", "-journal", "-shm"}
+	for _, suffix := range suffixes {
 		if from := s.Path + suffix; exists(from) {
-			if err := os.MkdirAll(gathered, 0o777); err != nil {
+			if err := os.MkdirAll(gathered, 0o700); err != nil {
 				return "", err
 			}
 			if err := durable.Rename(from, filepath.Join(gathered, filepath.Base(from))); err != nil {
@@ -182,6 +195,13 @@ func (s *Site) SetAside() (dir string, err error) {
 	}
 	if !exists(gathered) {
 		return "", nil
+	}
+	database := filepath.Join(gathered, filepath.Base(s.Path))
+	if r, found := rights.Of(database); found {
+		for _, suffix := range suffixes[1:] {
+			r.Offer(database + suffix)
+		}
+		r.Offer(gathered)
 	}
 	dir = s.Path + ".set-aside-" + time.Now().UTC().Format("20060102T150405.000000Z")
 	return dir, durable.Rename(gathered, dir)
@@ -213,7 +233,8 @@ func (s *Site) IsFollower() bool { return exists(s.file("follower")) }
 // SetFollower records that.
 func (s *Site) SetFollower(is bool) error {
 	if is {
-		return os.WriteFile(s.file("follower"), nil, 0o666)
+		defer s.Rights().Offer(s.file("follower"))
+		return os.WriteFile(s.file("follower"), nil, 0o600)
 	}
 	if err := os.RemoveAll(s.file("follower")); err != nil {
 		return err

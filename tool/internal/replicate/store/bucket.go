@@ -134,3 +134,5 @@ func (b *bucket) Term(number int64) litestream.ReplicaClient {
 	client.SetLogger(b.log)
 	return client
 }
+
+func (*bucket) Model(int64) string { return "" }

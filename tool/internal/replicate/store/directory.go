@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/superfly/ltx"
 
 	"github.com/litepace/litepace/tool/internal/replicate/durable"
+	"github.com/litepace/litepace/tool/internal/replicate/rights"
 )
 
 // directory is a file:// replica.
@@ -31,8 +33,9 @@ import (
 // a writer stages its record, deletes everyone else's staged file, compares, and renames.
 // Of two writers that overlap, the later to look deletes the other's file or sees its result.
 type directory struct {
-	path string
-	log  *slog.Logger
+	path     string
+	database string
+	log      *slog.Logger
 }
 
 const (
@@ -41,7 +44,7 @@ const (
 	lockPatience = 500 * time.Millisecond
 )
 
-func openDirectory(path string, log *slog.Logger) (Store, error) {
+func openDirectory(path, database string, log *slog.Logger) (Store, error) {
 	if unescaped, err := url.PathUnescape(path); err == nil {
 		path = unescaped
 	}
@@ -52,16 +55,43 @@ func openDirectory(path string, log *slog.Logger) (Store, error) {
 		path = strings.TrimPrefix(path, "localhost")
 	}
 	path, err := filepath.Abs(path)
-	return &directory{path, log}, err
+	return &directory{path, database, log}, err
 }
 
 func (d *directory) String() string { return "file://" + d.path }
 
+// Prepare leaves the rights of an existing directory alone. It may be a mount point, or shared.
 func (d *directory) Prepare(context.Context) error {
+	_, absent := os.Stat(d.path)
 	if err := os.MkdirAll(d.path, 0o777); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
+	if r, found := rights.Of(d.database); found && absent != nil {
+		r.Offer(d.path)
+	}
 	return nil
+}
+
+// rights are the database's. A standby that has none yet keeps those of the record.
+func (d *directory) rights() rights.Rights {
+	if r, found := rights.Of(d.database, filepath.Join(d.path, recordName)); found {
+		return r
+	}
+	return rights.Private(d.path)
+}
+
+// Model is the term's last file of the lowest level, which was written most recently.
+func (d *directory) Model(term int64) string {
+	for _, level := range []int{0, 1, litestream.SnapshotLevel} {
+		dir := litestream.LTXLevelDir(filepath.Join(d.path, TermDir(term)), level)
+		entries, _ := os.ReadDir(dir) // with no model, a copy is private
+		for _, entry := range slices.Backward(entries) {
+			if _, _, err := ltx.ParseFilename(entry.Name()); err == nil {
+				return filepath.Join(dir, entry.Name())
+			}
+		}
+	}
+	return ""
 }
 
 func versionOf(record []byte) Version { return Version(fmt.Sprintf("%x", sha256.Sum256(record))) }
@@ -89,6 +119,7 @@ func (d *directory) Swap(ctx context.Context, old Version, record []byte) (Versi
 	if err := durable.Write(staged, record); err != nil {
 		return "", err
 	}
+	d.rights().Offer(staged, filepath.Join(d.path, lockName))
 	if err := d.dropStagedExcept(filepath.Base(staged)); err != nil {
 		return "", err
 	}
@@ -104,7 +135,7 @@ func (d *directory) Swap(ctx context.Context, old Version, record []byte) (Versi
 }
 
 func (d *directory) takeTurn(ctx context.Context) (unlock func(), err error) {
-	lock := flock.New(filepath.Join(d.path, lockName), flock.SetPermissions(0o666))
+	lock := flock.New(filepath.Join(d.path, lockName), flock.SetPermissions(0o600))
 	wait, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	if _, err := lock.TryLockContext(wait, time.Millisecond); err != nil {
@@ -139,18 +170,18 @@ func (d *directory) Holds(_ context.Context, dir string) (bool, error) {
 func (d *directory) Term(number int64) litestream.ReplicaClient {
 	client := file.NewReplicaClient(filepath.Join(d.path, TermDir(number)))
 	client.SetLogger(d.log)
-	return mounted{client, d.path}
+	return mounted{client, d}
 }
 
 // mounted fails while the replica is not there. Litestream would list it
 // as empty, and make it anew on whatever disk lies under the mount point.
 type mounted struct {
-	litestream.ReplicaClient
-	root string
+	*file.ReplicaClient
+	root *directory
 }
 
 func (m mounted) check() error {
-	_, err := os.Stat(filepath.Join(m.root, recordName))
+	_, err := os.Stat(filepath.Join(m.root.path, recordName))
 	return err
 }
 
@@ -165,5 +196,11 @@ func (m mounted) WriteLTXFile(ctx context.Context, level int, first, last ltx.TX
 	if err := m.check(); err != nil {
 		return nil, err
 	}
-	return m.ReplicaClient.WriteLTXFile(ctx, level, first, last, r)
+	info, err := m.ReplicaClient.WriteLTXFile(ctx, level, first, last, r)
+	// Litestream has made the file and its directories private.
+	follow := m.root.rights()
+	for path := m.LTXFilePath(level, first, last); len(path) > len(m.root.path); path = filepath.Dir(path) {
+		follow.Offer(path)
+	}
+	return info, err
 }

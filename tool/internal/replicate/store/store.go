@@ -39,6 +39,8 @@ type Store interface {
 	Holds(ctx context.Context, dir string) (bool, error)
 	// Term returns a client for the files of one term.
 	Term(number int64) litestream.ReplicaClient
+	// Model names a local file with the mode and owner that the database had in a term, if the store keeps those.
+	Model(term int64) string
 }
 
 const (
@@ -52,12 +54,13 @@ const (
 // TermDir is the directory of one term.
 func TermDir(number int64) string { return fmt.Sprintf("%s/%08d", TermsDir, number) }
 
-// Open returns the store at a file:// or s3:// URL.
-func Open(ctx context.Context, url string, log *slog.Logger) (Store, error) {
+// Open returns the store at a file:// or s3:// URL. What it writes to a
+// directory gets the mode and owner of the file called database. A reader may name none.
+func Open(ctx context.Context, url, database string, log *slog.Logger) (Store, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(url), "://")
 	switch strings.ToLower(scheme) {
 	case "file":
-		return openDirectory(rest, log)
+		return openDirectory(rest, database, log)
 	case "s3":
 		return openBucket(ctx, "s3://"+rest, log)
 	}
