@@ -20,12 +20,13 @@ const (
 // before that is overwritten, and holds a read lock that keeps everyone else from trying.
 func (c *Checkpointer) delegate(ctx context.Context) (restarted bool, err error) {
 	blocked := c.blocked.Load()
-	if _, age := c.readers.Oldest(); age > holdTimeout || blocked && clock.Now() < c.askedAt+retryDelay/2 {
+	if _, age := c.readers.Oldest(); age > supervisor.LongestRead || blocked && clock.Now() < c.askedAt+retryDelay/2 {
 		return false, nil
 	}
 	defer func() { c.askedAt = clock.Now() }()
 	ctx, cancel := context.WithTimeout(ctx, c.db.BusyTimeout*3/4) // stalled writes must not time out
 	defer cancel()
+	_, _ = c.supervisor.Ask(ctx, supervisor.HoldAtMost(c.db.BusyTimeout/2)) // an older supervisor refuses
 	if _, err := c.supervisor.Ask(ctx, supervisor.Prepare); err != nil {
 		return false, err
 	}
@@ -36,7 +37,7 @@ func (c *Checkpointer) delegate(ctx context.Context) (restarted bool, err error)
 	c.readers.DropSnapshots()
 	restarted, err = c.supervisor.Ask(ctx, supervisor.Checkpoint)
 
-	// A passive checkpoint starts the WAL over only if no read is open at its last instant.
+	// An older supervisor has succeeded only if no read was open at the last instant.
 	if !restarted && (!blocked || clock.Now() > c.restartedAt+restartEvery) {
 		for try := 0; try < maxRestarts && !restarted && err == nil && (try == 0 || !blocked); try++ {
 			c.readers.DropSnapshots()

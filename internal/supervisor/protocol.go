@@ -8,6 +8,8 @@ package supervisor
 import (
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 // Request is a line from the library. It starts with the version of the protocol.
@@ -18,11 +20,27 @@ const (
 	Sync Request = "1 sync"
 	// Prepare asks for the part of a checkpoint that can be done while writes go on.
 	Prepare Request = "1 prepare"
-	// Checkpoint asks for a passive checkpoint. The sender holds its writer.
+	// Checkpoint asks for the WAL to start over. The sender holds its writer.
 	Checkpoint Request = "1 checkpoint"
-	// Restart is a Checkpoint that may wait briefly for readers to leave the WAL.
+	// Restart is the same, but only for this does an older supervisor wait for readers to leave the WAL.
 	Restart Request = "1 restart"
 )
+
+const holdPrefix = "1 hold "
+
+// HoldAtMost limits how long the supervisor makes writers wait for readers, while this
+// connection lasts. An older supervisor answers with an error, and waits only briefly.
+func HoldAtMost(limit time.Duration) Request { return Request(holdPrefix + limit.String()) }
+
+// HoldLimit returns the limit of a request that [HoldAtMost] made.
+func (r Request) HoldLimit() (limit time.Duration, ok bool) {
+	text, ok := strings.CutPrefix(string(r), holdPrefix)
+	limit, err := time.ParseDuration(text)
+	return limit, ok && err == nil
+}
+
+// LongestRead is the longest read that the supervisor holds writers for.
+const LongestRead = 500 * time.Millisecond
 
 // The replies. Any other line is the text of an error.
 const (

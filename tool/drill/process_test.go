@@ -30,6 +30,11 @@ func newWorld(t *testing.T) *world {
 	if !*full {
 		t.Parallel()
 	}
+	return newQuietWorld(t)
+}
+
+// newQuietWorld runs apart from the parallel tests, whose load would make its short reads long.
+func newQuietWorld(t *testing.T) *world {
 	w := &world{T: t, dir: scratchDir()}
 	t.Cleanup(func() { w.must(os.RemoveAll(w.dir)) })
 	w.replica = "file://" + w.path("replica")

@@ -94,6 +94,17 @@ func routes(db *litepace.DB) http.Handler {
 		}
 		return flood(ctx, db, writers, length)
 	})
+	handle("/read", func(ctx context.Context, body string) (any, error) {
+		length, err := time.ParseDuration(body)
+		if err != nil {
+			return nil, err
+		}
+		return "", db.Read(ctx, func(ctx context.Context, tx *litepace.Tx) error {
+			_, err := litepace.Get[int](ctx, tx, "SELECT entries FROM total")
+			time.Sleep(length)
+			return err
+		})
+	})
 	return mux
 }
 

@@ -1,88 +1,64 @@
 package stream
 
 import (
-	"context"
-	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/benbjohnson/litestream"
-	"modernc.org/sqlite"
-
-	"github.com/litepace/litepace/internal/supervisor"
-	"github.com/litepace/litepace/tool/internal/replicate/durable"
+	"github.com/litepace/litepace/tool/internal/replicate/capture"
+	"github.com/litepace/litepace/tool/internal/replicate/lease"
 )
 
 const (
-	backstopBytes = 56 << 20
-	// This is also how long a restart holds the application's writer for a reader that will not leave.
-	busyTimeout = 250 * time.Millisecond
+	restartBytes = 16 << 20
+	// The library asks at restartBytes, and holds its writer more gently than a lock does.
+	// But it sees only its own commits, and makes no request during Maintain.
+	backstopBytes = 32 << 20
+
+	watchEvery = 25 * time.Millisecond
+	retryEvery = 250 * time.Millisecond
+	warnEvery  = 30 * time.Second
 )
 
-// tuneConnections reaches the connections that Litestream opens, which it knows by their DSN.
-// Its commit after a checkpoint then shrinks a large WAL file: its own way, a TRUNCATE
-// checkpoint, costs a snapshot. And that commit does not sync while the writer is held.
-var tuneConnections = sync.OnceFunc(func() {
-	sqlite.RegisterConnectionHook(func(conn sqlite.ExecQuerierContext, dsn string) error {
-		if !strings.Contains(dsn, "wal_autocheckpoint(0)") {
-			return nil
-		}
-		settings := fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA synchronous = normal", supervisor.KeepWALBytes)
-		_, err := conn.ExecContext(context.Background(), settings, nil)
-		return err
-	})
-})
+// libraries are the open conversations, and for how long each lets its writer be held.
+type libraries struct{ holds sync.Map }
 
-// prepare does what it can of a checkpoint's work while the application still writes.
-func (s *Stream) prepare() error {
-	if err := durable.Sync(s.db.WALPath()); err != nil {
-		return err
+func (l *libraries) strictest() (hold time.Duration, present bool) {
+	hold = capture.MaxHold
+	for _, limit := range l.holds.Range {
+		hold, present = min(hold, limit.(time.Duration)), true
 	}
-	return s.capture()
+	return hold, present
 }
 
-// checkpoint reports whether the WAL started over.
-func (s *Stream) checkpoint(waitForReaders bool) (restarted bool, err error) {
-	s.wal.Lock()
-	defer s.wal.Unlock()
-	if err := context.Cause(s.ctx); err != nil {
-		return false, err
-	}
-	mode := litestream.CheckpointModePassive
-	if waitForReaders {
-		// If another process commits just before a RESTART, Litestream
-		// has to take a snapshot. So it is used only while none is writing.
-		if err := s.captureLocked(); err != nil {
-			return false, err
-		}
-		if pos, err := s.db.Pos(); err == nil && pos.TXID == s.checkpointed {
-			mode = litestream.CheckpointModeRestart
-		}
-	}
-	before, err := s.walHeader()
-	if err != nil {
-		return false, err
-	}
-	if err := s.db.Checkpoint(s.ctx, mode); err != nil && !strings.Contains(err.Error(), "SQLITE_BUSY") {
-		return false, err
-	}
-	pos, err := s.db.Pos()
-	if err != nil {
-		return false, err
-	}
-	s.checkpointed = pos.TXID
-	after, err := s.walHeader()
-	return after != before, err
+// restart reports whether the WAL started over.
+func (s *Stream) restart() (bool, error) {
+	hold, _ := s.libraries.strictest()
+	return s.wal.Restart(s.ctx, hold)
 }
 
-func (s *Stream) walHeader() (header [litestream.WALHeaderSize]byte, err error) {
-	f, err := os.Open(s.db.WALPath())
-	if err != nil {
-		return header, err
+// checkpointLoop keeps the WAL small, whoever writes it and whether or not they ask.
+func (s *Stream) checkpointLoop() {
+	warnAt := time.Now().Add(warnEvery)
+	for delay := watchEvery; lease.Sleep(s.ctx, delay); {
+		limit := int64(restartBytes)
+		if _, present := s.libraries.strictest(); present {
+			limit = backstopBytes
+		}
+		large, err := s.wal.Exceeds(limit)
+		if large {
+			var restarted bool
+			restarted, err = s.restart()
+			large = !restarted
+		}
+		if delay = retryEvery; !large && err == nil {
+			delay, warnAt = watchEvery, time.Now().Add(warnEvery)
+		} else if s.ctx.Err() == nil && time.Now().After(warnAt) {
+			warnAt = time.Now().Add(warnEvery)
+			if err != nil {
+				s.log.Warn("cannot checkpoint, so the WAL grows", "error", err)
+			} else {
+				s.log.Warn("a long read, transaction or snapshot keeps the WAL from starting over")
+			}
+		}
 	}
-	defer f.Close()
-	_, err = f.ReadAt(header[:], 0)
-	return header, err
 }

@@ -98,29 +98,25 @@ func (c *compactor) snapshot() error {
 	if err != nil {
 		return err
 	}
-	spool, err := os.Create(name)
+	spool, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(name)
 	defer spool.Close()
-	pos, pages, err := c.db.SnapshotReader(c.ctx)
+	txid, err := c.wal.Snapshot(c.ctx, spool)
 	if err != nil {
-		return err
-	}
-	_, err = io.Copy(spool, pages)
-	if err = errors.Join(err, pages.Close()); err != nil {
 		return err
 	}
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	file, err := c.client.WriteLTXFile(c.ctx, litestream.SnapshotLevel, 1, pos.TXID, spool)
+	file, err := c.client.WriteLTXFile(c.ctx, litestream.SnapshotLevel, 1, txid, spool)
 	if err != nil {
 		return err
 	}
-	c.snapshotAt, c.snapshotOf = time.Now(), pos.TXID
-	c.log.Info("uploaded a snapshot", "txid", uint64(pos.TXID), "bytes", file.Size)
+	c.snapshotAt, c.snapshotOf = time.Now(), txid
+	c.log.Info("uploaded a snapshot", "txid", uint64(txid), "bytes", file.Size)
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/internal/supervisor"
+	"github.com/litepace/litepace/tool/internal/replicate/capture"
 	"github.com/litepace/litepace/tool/internal/replicate/lease"
 )
 
@@ -35,7 +36,7 @@ func (s *Stream) Serve() (stop func(), err error) {
 		_ = errors.Join(os.Remove(socket), listener.Close()) // a socket that is left refuses connections
 	}
 	// Whoever may write the database may ask.
-	if err := os.Chmod(socket, s.file.Mode().Perm()); err != nil {
+	if err := s.site.Rights().Give(socket); err != nil {
 		stop()
 		return nil, err
 	}
@@ -54,11 +55,11 @@ func (s *Stream) Serve() (stop func(), err error) {
 func (s *Stream) converse(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	s.libraries.Add(1)
-	defer s.libraries.Add(-1)
+	s.libraries.holds.Store(conn, capture.MaxHold)
+	defer s.libraries.holds.Delete(conn)
 	for requests := bufio.NewScanner(conn); requests.Scan(); {
 		reply := supervisor.Blocked
-		if done, err := s.answer(ctx, supervisor.Request(requests.Text())); err != nil {
+		if done, err := s.answer(ctx, conn, supervisor.Request(requests.Text())); err != nil {
 			reply = strings.ReplaceAll(err.Error(), "\n", "; ")
 		} else if done {
 			reply = supervisor.Done
@@ -69,14 +70,18 @@ func (s *Stream) converse(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (s *Stream) answer(ctx context.Context, request supervisor.Request) (done bool, err error) {
+func (s *Stream) answer(ctx context.Context, from net.Conn, request supervisor.Request) (done bool, err error) {
 	switch request {
 	case supervisor.Sync:
 		return true, s.Sync(ctx)
 	case supervisor.Prepare:
-		return true, s.prepare()
+		return true, s.wal.Prepare(s.ctx)
 	case supervisor.Checkpoint, supervisor.Restart:
-		return s.checkpoint(request == supervisor.Restart)
+		return s.restart()
+	}
+	if limit, ok := request.HoldLimit(); ok {
+		s.libraries.holds.Store(from, limit)
+		return true, nil
 	}
 	return false, fmt.Errorf("it does not know the request %.40q; upgrade litepace", request)
 }

@@ -1,26 +1,27 @@
 // Package stream drives Litestream for one term: it captures commits from the WAL, uploads
 // them, has the lease record name them, and checkpoints.
 //
-// Litestream's own timers are off. Three goroutines take their place, so that none waits for
-// another's network: one captures, one uploads, and one compacts. Stream.wal serializes everything
-// that touches the WAL. A transaction counts only once the lease record names it, and the record
-// names it only once it is uploaded. A caller of Sync joins the next round, never the running one.
+// Litestream's own timers are off. Four goroutines take their place, so that none waits for
+// another's network: one captures, one checkpoints, one uploads, and one compacts. A transaction
+// counts only once the lease record names it, and the record names it only once it is uploaded.
+// A caller of Sync joins the next round, never the running one.
 package stream
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/benbjohnson/litestream"
 	"github.com/superfly/ltx"
 
+	"github.com/litepace/litepace/tool/internal/replicate/capture"
 	"github.com/litepace/litepace/tool/internal/replicate/history"
 	"github.com/litepace/litepace/tool/internal/replicate/lease"
 	"github.com/litepace/litepace/tool/internal/replicate/site"
@@ -43,6 +44,7 @@ type Stream struct {
 	lease    *lease.Holder
 	log      *slog.Logger
 	db       *litestream.DB
+	wal      *capture.WAL
 	client   *fence
 	file     os.FileInfo
 
@@ -51,9 +53,8 @@ type Stream struct {
 	running sync.WaitGroup
 	wake    chan struct{}
 
-	wal          sync.Mutex
-	checkpointed ltx.TXID // the position after the last checkpoint
-	libraries    atomic.Int32
+	capturing sync.Mutex // keeps captured from going back
+	libraries libraries
 
 	mu        sync.Mutex
 	captured  position
@@ -94,15 +95,14 @@ func Start(ctx context.Context, at *site.Site, to store.Store, holder *lease.Hol
 	s.db.Replica = litestream.NewReplicaWithClient(s.db, s.client)
 	s.db.Replica.MonitorEnabled = false
 	s.db.SetLogger(slog.New(chatter{log.Handler()}))
-	s.db.MonitorInterval, s.db.CheckpointInterval, s.db.ShutdownSyncTimeout = 0, 0, 0
-	s.db.BusyTimeout, s.db.L0Retention = busyTimeout, schedule.FineRetention
-	tuneConnections()
+	s.db.L0Retention = schedule.FineRetention
 
 	if err := s.begin(ctx, term); err != nil {
 		s.Close()
 		return nil, err
 	}
 	s.running.Go(s.captureLoop)
+	s.running.Go(s.checkpointLoop)
 	s.running.Go(s.uploadLoop)
 	if schedule.Retention > 0 {
 		s.running.Go(s.compactLoop)
@@ -120,7 +120,10 @@ func (s *Stream) begin(ctx context.Context, term int64) (err error) {
 	} else if used {
 		return fmt.Errorf("term %d already has files, so the lease record is older than they are; put back its latest version", term)
 	}
-	if err := s.db.Open(); err != nil {
+	if err := s.site.MakeDir(s.db.LTXLevelDir(0)); err != nil {
+		return err
+	}
+	if s.wal, err = capture.Open(s.ctx, s.db); err != nil {
 		return err
 	}
 	if err := s.capture(); err != nil {
@@ -171,33 +174,21 @@ func (s *Stream) report(fault error) {
 
 // capture copies new commits from the WAL into a local file.
 func (s *Stream) capture() error {
-	s.wal.Lock()
-	defer s.wal.Unlock()
-	return s.captureLocked()
-}
-
-func (s *Stream) captureLocked() error {
+	s.capturing.Lock()
+	defer s.capturing.Unlock()
 	if err := s.checkFile(); err != nil {
 		s.cancel(err)
 		return err
 	}
-	// The library asks for a checkpoint when it can hold its writer. One that is not
-	// asked for fights the writer for its lock, and is only a backstop then.
-	s.db.MinCheckpointPageN = litestream.DefaultMinCheckpointPageN
-	if s.libraries.Load() > 0 {
-		s.db.MinCheckpointPageN = backstopBytes / max(s.db.PageSize(), 1)
-	}
+	s.site.Protect()
 	asOf := time.Now().UTC()
-	if err := s.db.Sync(s.ctx); err != nil {
-		return fmt.Errorf("read the WAL: %w", err)
-	}
-	pos, err := s.db.Pos()
+	txid, err := s.wal.Capture(s.ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the WAL: %w", err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.captured = position{pos.TXID, asOf}
+	s.captured = position{txid, asOf}
 	return nil
 }
 
@@ -289,9 +280,10 @@ func (s *Stream) upload(also func(*lease.Term)) error {
 			return context.Cause(s.ctx)
 		}
 	}
+	mode := s.site.Rights().Mode()
 	s.lease.Amend(func(r *lease.Record) {
 		term := r.Last()
-		if term.TXID, term.AsOf = captured.txid, captured.asOf; also != nil {
+		if term.TXID, term.AsOf, term.Mode = captured.txid, captured.asOf, mode; also != nil {
 			also(term)
 		}
 	})
@@ -310,22 +302,20 @@ func (s *Stream) setConfirmed(p position) {
 
 // Seal stamps the file as holding the whole term. The application must have stopped.
 func (s *Stream) Seal(ctx context.Context, stamp site.Stamp) error {
-	s.wal.Lock()
-	defer s.wal.Unlock()
 	if err := s.checkFile(); err != nil {
 		return err
 	}
 	stamp.Closed = true
-	return stamp.Write(ctx, s.db.SQLDB())
+	return s.wal.Write(ctx, func(db *sql.DB) error { return stamp.Write(ctx, db) })
 }
 
 // Close stops at once, without another upload.
 func (s *Stream) Close() {
 	s.cancel(errors.New("replication has stopped"))
 	s.running.Wait()
-	s.wal.Lock()
-	defer s.wal.Unlock()
-	_ = s.db.Close(s.ctx) // it always fails, as the context has ended its own last sync
+	if s.wal != nil {
+		s.wal.Close()
+	}
 }
 
 // chatter demotes Litestream's account of its routine to debug.
