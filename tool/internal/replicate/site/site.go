@@ -167,6 +167,7 @@ func (s *Site) Install(restored, model string, mode fs.FileMode) (aside string, 
 		return "", err
 	}
 	defer s.Protect()
+	defer os.RemoveAll(s.file("scratch")) // the next Lock tries again
 	return aside, durable.Rename(restored, s.Path)
 }
 
