@@ -26,7 +26,7 @@ func (c *Checkpointer) delegate(ctx context.Context) (restarted bool, err error)
 	defer func() { c.askedAt = clock.Now() }()
 	ctx, cancel := context.WithTimeout(ctx, c.db.BusyTimeout*3/4) // stalled writes must not time out
 	defer cancel()
-	_, _ = c.supervisor.Ask(ctx, supervisor.HoldAtMost(c.db.BusyTimeout/2)) // an older supervisor refuses
+	waits, _ := c.supervisor.Ask(ctx, supervisor.HoldAtMost(c.db.BusyTimeout/2)) // an older supervisor refuses
 	if _, err := c.supervisor.Ask(ctx, supervisor.Prepare); err != nil {
 		return false, err
 	}
@@ -38,7 +38,7 @@ func (c *Checkpointer) delegate(ctx context.Context) (restarted bool, err error)
 	restarted, err = c.supervisor.Ask(ctx, supervisor.Checkpoint)
 
 	// An older supervisor has succeeded only if no read was open at the last instant.
-	if !restarted && (!blocked || clock.Now() > c.restartedAt+restartEvery) {
+	if !waits && !restarted && (!blocked || clock.Now() > c.restartedAt+restartEvery) {
 		for try := 0; try < maxRestarts && !restarted && err == nil && (try == 0 || !blocked); try++ {
 			c.readers.DropSnapshots()
 			time.Sleep(snapshotLife)
