@@ -138,3 +138,19 @@ func TestDrillWALAfterARollback(t *testing.T) {
 	shrinks(2)
 	primary.replicated()
 }
+
+// The write lock is free only for the microseconds between a COMMIT and the next BEGIN.
+func TestDrillWALUnderAWriterThatNeverPauses(t *testing.T) {
+	w := newQuietWorld(t)
+	primary := w.first(1, "--log-level", "debug")
+	other := w.shell("a")
+	w.must(other.run("PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE"))
+	stop := w.repeat(func() error {
+		time.Sleep(30 * time.Millisecond)
+		return other.run(churn + "; COMMIT; BEGIN IMMEDIATE")
+	})
+	w.watchWAL("a", size[uint32](1, 5))
+	stop()
+	w.must(other.run("COMMIT"))
+	primary.replicated()
+}

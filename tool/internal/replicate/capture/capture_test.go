@@ -280,3 +280,18 @@ func TestUnexpectedRestartCostsASnapshotAndNoCommit(t *testing.T) {
 	f.other.run(commit + "; PRAGMA wal_checkpoint(RESTART); UPDATE ballast SET bytes = 1 WHERE rowid = 1")
 	f.whole(2)
 }
+
+func TestLargeCommitIsCopiedBeforeWritersAreHeld(t *testing.T) {
+	f := newFixture(t)
+	f.other.run(fmt.Sprintf("PRAGMA wal_autocheckpoint = 0; CREATE TABLE large AS SELECT zeroblob(%d); BEGIN IMMEDIATE", largeBytes))
+	f.restart(0)
+	now, err := f.index.read()
+	if f.must(err); now.copied != now.frames {
+		t.Fatalf("%d of %d frames are copied", now.copied, now.frames)
+	}
+	if f.other.run("COMMIT"); !f.restart(time.Minute) {
+		t.Fatal("the WAL did not start over")
+	}
+	f.other.run(commit)
+	f.whole(1)
+}

@@ -16,8 +16,8 @@ const MaxHold = 2 * time.Second
 const (
 	// A WAL that is smaller has just started over, at the request of somebody else.
 	smallBytes = 4 << 20
-	// A last file that is larger is not worth rewriting: see [WAL.point].
-	largeFileBytes = 64 << 20
+	// More than this takes too long to copy while writers are held, or for [WAL.point] to rewrite.
+	largeBytes = 64 << 20
 
 	readerPatience    = supervisor.LongestRead + 100*time.Millisecond
 	minRest, maxRest  = 250 * time.Millisecond, 8 * time.Second
@@ -84,6 +84,11 @@ func (w *WAL) Restart(ctx context.Context, limit time.Duration) (restarted bool,
 	if futile, err := w.futile(ctx); err != nil || futile {
 		return false, err
 	}
+	began := time.Now()
+	if err := w.catchUp(ctx); err != nil {
+		return false, err
+	}
+	deadline = deadline.Add(time.Since(began))
 	if shut, err := w.gate.shut(ctx, deadline); !shut {
 		return false, err
 	}
@@ -104,6 +109,15 @@ func (w *WAL) Restart(ctx context.Context, limit time.Duration) (restarted bool,
 		w.setback = setback{at, rest, fromNow(rest)}
 	}
 	return restarted, err
+}
+
+// catchUp copies a large backlog while writes go on. A small one would only grow meanwhile.
+func (w *WAL) catchUp(ctx context.Context) error {
+	now, err := w.index.read()
+	if err != nil || (int64(now.frames)-int64(now.copied))*int64(w.pageSize) < largeBytes {
+		return err
+	}
+	return w.Prepare(ctx)
 }
 
 // futile reports whether it is too soon after a setback, or the read that caused it is still open.
@@ -132,7 +146,7 @@ func (w *WAL) futile(ctx context.Context) (bool, error) {
 // overlapping readers can hold for ever even though each of them is short.
 func (w *WAL) drain(ctx context.Context, deadline time.Time) (now state, drained bool, err error) {
 	last, err := w.capture(ctx)
-	if err == nil && last.bytes > largeFileBytes {
+	if err == nil && last.bytes > largeBytes {
 		err = addFrame(w.sql)
 	}
 	if err != nil {
