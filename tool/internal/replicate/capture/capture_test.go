@@ -237,8 +237,10 @@ func TestRestartGivesWayToALongTransaction(t *testing.T) {
 			f.other.run(fill)
 			long := f.shell(f.db.Path())
 			long.run(begin)
-			if f.restart(20*time.Millisecond) || f.restart(20*time.Millisecond) {
-				t.Fatal("the WAL started over")
+			for range 2 { // the second comes after a setback
+				if f.restart(20 * time.Millisecond) {
+					t.Fatal("the WAL started over")
+				}
 			}
 			long.run("COMMIT;" + commit) // with no busy timeout, so the gate must be open
 			if !f.restart(time.Minute) {
