@@ -1,0 +1,250 @@
+package model
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// A generator makes one program. Each program leaves out about half of the features, so that
+// those that remain meet often, and so that one fault does not hide all others.
+type generator struct {
+	*rand.Rand
+	features   map[string]bool
+	tables     []string
+	favourites []template // repeated until the library treats them as hot
+}
+
+// The search for an order grows with the factorial of these.
+const (
+	maxCalls      = 6
+	maxGoroutines = 4
+)
+
+func generate(seed uint64) program {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), features: map[string]bool{}}
+	g.tables = []string{"a", "b", "c"}[:g.between(1, 3)]
+	for range g.between(1, 2) {
+		g.favourites = append(g.favourites, g.write())
+	}
+	p := g.setUp()
+	bursts := pick(g, 10, 30, 80) // percent of the rounds
+	for range 30 {
+		if g.chance(bursts) {
+			p = append(p, g.burst())
+		} else {
+			p = append(p, g.mixedRound())
+		}
+	}
+	check := call{Via: viaProcess, Script: []statement{{SQL: "PRAGMA integrity_check", Effect: reads}}}
+	return append(p, round{calls: []call{{Via: viaClose}}}, round{calls: []call{check}})
+}
+
+func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
+
+func (g *generator) between(least, most int) int { return least + g.IntN(most-least+1) }
+
+// has decides once for each program whether it has a feature.
+func (g *generator) has(feature string) bool {
+	if _, decided := g.features[feature]; !decided {
+		g.features[feature] = g.chance(50)
+	}
+	return g.features[feature]
+}
+
+// sometimes is a chance that only programs with the feature get.
+func (g *generator) sometimes(feature string, percent int) bool {
+	return g.has(feature) && g.chance(percent)
+}
+
+func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+func several[T any](n int, one func() T) []T {
+	all := make([]T, n)
+	for i := range all {
+		all[i] = one()
+	}
+	return all
+}
+
+func (g *generator) setUp() program {
+	script := []statement{{SQL: "CREATE TABLE log(id INTEGER PRIMARY KEY, what)"}}
+	if g.has("FTS5") {
+		script = append(script, statement{SQL: createDocs})
+	}
+	for _, table := range g.tables {
+		script = append(script, g.createTable(table, table))
+		for _, i := range g.Perm(len(indexes))[:g.IntN(len(indexes)+1)] {
+			script = append(script, createIndex(table, i))
+		}
+	}
+	p := program{{calls: []call{{Via: pick(g, viaExec, viaMaintain, viaProcess), Script: script}}}}
+	for _, table := range g.tables {
+		p = append(p, round{calls: []call{g.insertMany(table, 4, true, false)}})
+	}
+	return p
+}
+
+func (g *generator) burst() round {
+	return round{queued: true, calls: several(maxCalls, func() call {
+		return call{Via: pick(g, viaExec, viaSQLExec), Script: []statement{g.fill(pick(g, g.favourites...))}}
+	})}
+}
+
+func (g *generator) mixedRound() round {
+	r := round{queued: g.chance(60), calls: several(g.between(1, maxCalls-1), g.call)}
+	if g.sometimes("Close", 5) {
+		r.calls = slices.Insert(r.calls, g.IntN(len(r.calls)+1), call{Via: viaClose})
+	}
+	return r
+}
+
+func (g *generator) call() call {
+	switch {
+	case g.sometimes("Backup", 2):
+		return call{Via: viaBackup}
+	case g.sometimes("second process", 8):
+		return call{Via: viaProcess, Script: g.migration(), NoKeys: g.sometimes("orphans", 50)}
+	case g.sometimes("Maintain", 8):
+		if g.chance(50) {
+			return call{Via: viaMaintain, Script: g.migration()}
+		}
+		return g.transaction(viaMaintain, func() call { return call{Via: viaSQLExec, Script: g.migration()} })
+	}
+	c := g.ordinaryCall()
+	c.Alone = g.sometimes("Alone", 15) && alone != nil
+	if g.sometimes("cancellation", 15) {
+		c.CancelAt = g.between(1, 8)
+	}
+	return c
+}
+
+func (g *generator) ordinaryCall() call {
+	switch n := g.IntN(100); {
+	case n < 25:
+		return g.writeCallback()
+	case n < 32:
+		return g.transaction(viaBeginTx, g.sqlCall)
+	case n < 37:
+		return g.transaction(viaRead, func() call { return g.snapshotCall(viaGet, viaSelect, viaEach) })
+	case n < 40:
+		return g.transaction(viaBeginRead, func() call { return g.snapshotCall(viaSQLQuery) })
+	case n < 55:
+		return g.sqlCall()
+	case g.sometimes("savepoints", 3):
+		return g.savepoint()
+	default:
+		return g.querierCall()
+	}
+}
+
+func (g *generator) transaction(via entry, step func() call) call {
+	c := call{Via: via, Body: several(g.between(1, 4), step), GivesUp: g.chance(30)}
+	if g.chance(20) {
+		c.Ending = fails
+		if (via == viaWrite || via == viaRead) && g.chance(30) {
+			c.Ending = panics
+		}
+	}
+	return c
+}
+
+func (g *generator) writeCallback() call {
+	c := g.transaction(viaWrite, func() call {
+		if g.sometimes("savepoints", 15) {
+			return g.savepoint()
+		}
+		return g.writeStep()
+	})
+	if g.sometimes("shared Tx", 40) {
+		shared := call{Via: viaGoroutines, Body: several(g.between(2, maxGoroutines), g.writeStep)}
+		c.Body = slices.Insert(c.Body, g.IntN(len(c.Body)+1), shared)
+		c.Dawdles = g.chance(70)
+	}
+	return c
+}
+
+func (g *generator) writeStep() call {
+	switch {
+	case g.sometimes("nesting", 15):
+		return g.transaction(viaWrite, g.writeStep)
+	case g.chance(2):
+		return call{Via: viaOuterDB, Script: []statement{g.fill(g.write())}}
+	default:
+		return g.querierCall()
+	}
+}
+
+func (g *generator) savepoint() call {
+	verb := pick(g, "SAVEPOINT", "SAVEPOINT", "ROLLBACK TO", "RELEASE")
+	return call{Via: viaExec, Script: []statement{{SQL: verb + " mine", Refusal: needsWrite}}}
+}
+
+// querierCall makes a call that both a DB and a Tx take.
+func (g *generator) querierCall() call {
+	switch {
+	case g.sometimes("bulk", 8):
+		conflict := g.IntN(3)
+		return g.insertMany(g.table(), pick(g, 1, 2, 4), conflict == 1, conflict == 2)
+	case g.sometimes("bulk", 5):
+		return g.updateMany(g.table(), g.between(1, 3))
+	case g.chance(50):
+		return call{Via: viaExec, Script: g.script()}
+	default:
+		return call{Via: pick(g, viaGet, viaGet, viaSelect, viaEach), Script: g.query()}
+	}
+}
+
+func (g *generator) sqlCall() call {
+	if g.chance(50) {
+		return call{Via: viaSQLExec, Script: g.script()}
+	}
+	return call{Via: viaSQLQuery, Script: g.query()}
+}
+
+func (g *generator) snapshotCall(vias ...entry) call {
+	s := g.read()
+	if g.chance(10) {
+		s = g.returning()
+	}
+	return call{Via: pick(g, vias...), Script: []statement{s}}
+}
+
+func (g *generator) query() []statement {
+	switch {
+	case g.sometimes("refusals", 2):
+		return []statement{{SQL: "SELECT 1", Effect: reads}, {SQL: "SELECT 2", Effect: reads}}
+	case g.chance(50):
+		return []statement{g.returning()}
+	default:
+		return []statement{g.read()}
+	}
+}
+
+func (g *generator) script() []statement {
+	return several(pick(g, 1, 1, 1, 2, 3), func() statement {
+		switch {
+		case g.sometimes("refusals", 3):
+			return g.forbidden()
+		case g.sometimes("temporary objects", 10):
+			return g.temporary()
+		case g.sometimes("pragmas", 6):
+			return g.pragma()
+		case g.sometimes("schema changes", 20):
+			return g.schemaChange()
+		default:
+			return g.fill(g.anyWrite())
+		}
+	})
+}
+
+func (g *generator) migration() []statement {
+	if g.sometimes("rebuilds", 20) {
+		return g.rebuild(g.table())
+	}
+	return several(g.between(1, 2), func() statement {
+		if g.chance(60) {
+			return g.schemaChange()
+		}
+		return g.fill(g.anyWrite())
+	})
+}

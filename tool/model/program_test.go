@@ -1,0 +1,181 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A program runs its rounds one after another, on a new database.
+type program []round
+
+// A round runs its calls at the same time.
+type round struct {
+	calls []call
+	// queued lines the calls up behind a busy writer, so that they share commits on any machine.
+	queued bool
+}
+
+// entry is a way into the library.
+type entry string
+
+const (
+	viaExec       entry = "Exec"
+	viaGet        entry = "Get"
+	viaSelect     entry = "Select"
+	viaEach       entry = "Each"
+	viaInsertMany entry = "InsertMany"
+	viaUpdateMany entry = "UpdateMany"
+	viaSQLExec    entry = "sql.Exec"
+	viaSQLQuery   entry = "sql.Query"
+	viaWrite      entry = "Write"
+	viaRead       entry = "Read"
+	viaBeginTx    entry = "BeginTx"
+	viaBeginRead  entry = "read-only BeginTx"
+	viaMaintain   entry = "Maintain"
+	viaBackup     entry = "Backup"
+	viaClose      entry = "Close"
+	viaProcess    entry = "second process"
+	viaGoroutines entry = "goroutines" // each call of the body gets one, and they share the Tx
+	viaOuterDB    entry = "db.Exec"    // with the context of a Write callback
+)
+
+// ending is how a transaction's callback ends.
+type ending string
+
+const (
+	commits ending = ""
+	fails   ending = "then fails"
+	panics  ending = "then panics"
+)
+
+// A call either runs a script or is a transaction with a body.
+type call struct {
+	Via    entry
+	Script []statement
+	Bulk   *bulk // for InsertMany and UpdateMany, whose Script is the equivalent SQL
+
+	Body    []call
+	GivesUp bool // the first error in the body ends the transaction
+	Ending  ending
+
+	Alone    bool
+	NoKeys   bool // the second process has foreign keys off, and so can leave orphans
+	CancelAt int  // the context ends when it is asked for its error this often
+	Dawdles  bool // the context is slow to answer, which widens races
+}
+
+// bulk holds the arguments of InsertMany or UpdateMany.
+type bulk struct {
+	Table          string
+	Rows           []record
+	Ignore, Update bool // on conflict
+}
+
+// record is a row of any of the tables, which differ in their constraints only.
+type record struct {
+	ID, K  int64
+	Ref    *int64
+	Day, V string
+}
+
+// A statement carries what the model needs to know of it, so that the model parses no SQL.
+type statement struct {
+	SQL     string
+	Args    []any
+	Effect  effect
+	Table   string // that it inserts into or drops
+	Refusal refusal
+}
+
+type effect int
+
+const (
+	other effect = iota
+	reads
+	inserts
+	modifies // UPDATE or DELETE
+	drops
+)
+
+// refusal names one of the library's documented refusals.
+type refusal string
+
+const (
+	connectionState refusal = "a setting, ATTACH or a literal BEGIN"
+	needsWrite      refusal = "a temporary object or savepoint on its own"
+	counterOnReader refusal = "last_insert_rowid() or changes() in a query on its own"
+	scriptAsQuery   refusal = "a query of several statements"
+	cascadingDrop   refusal = "a DROP TABLE that would cascade"
+	newOrphan       refusal = "a new orphan in Maintain"
+)
+
+func (c call) isQuery() bool {
+	return slices.Contains([]entry{viaGet, viaSelect, viaEach, viaSQLQuery}, c.Via)
+}
+
+func (c call) isSnapshot() bool { return c.Via == viaRead || c.Via == viaBeginRead }
+
+// onlyReads reports whether the call needs no writer.
+func (c call) onlyReads() bool {
+	return c.isSnapshot() || c.Via == viaBackup || c.isQuery() && c.Script[0].Effect == reads
+}
+
+// text joins the script into what one Exec takes.
+func (c call) text() (query string, args []any) {
+	var parts []string
+	for _, s := range c.Script {
+		parts, args = append(parts, s.SQL), append(args, s.Args...)
+	}
+	return strings.Join(parts, "; "), args
+}
+
+// runBody is a transaction's callback, for the library and the reference alike.
+func (c call) runBody(run func(call) answer) (body []answer, err class) {
+	for _, step := range c.Body {
+		a := run(step)
+		if body = append(body, a); a.Err != success && c.GivesUp {
+			return body, a.Err
+		}
+	}
+	return body, class(c.Ending)
+}
+
+func (p program) String() string {
+	var b strings.Builder
+	for i, r := range p {
+		fmt.Fprintf(&b, "round %d", i+1)
+		if r.queued {
+			b.WriteString(", queued behind a Write")
+		}
+		b.WriteString(":\n")
+		for _, c := range r.calls {
+			c.print(&b, "  ")
+		}
+	}
+	return b.String()
+}
+
+func (c call) print(b *strings.Builder, indent string) {
+	b.WriteString(indent + string(c.Via))
+	note := func(applies bool, text string) {
+		if applies {
+			b.WriteString(", " + text)
+		}
+	}
+	note(c.Alone, "alone")
+	note(c.NoKeys, "foreign keys off")
+	note(c.Dawdles, "slow context")
+	note(c.CancelAt > 0, fmt.Sprint("cancelled at check ", c.CancelAt))
+	note(c.GivesUp, "gives up at an error")
+	note(c.Ending != commits, string(c.Ending))
+	if query, args := c.text(); len(args) > 0 {
+		fmt.Fprintf(b, ": %s  %s", query, formatRow(args))
+	} else if query != "" {
+		b.WriteString(": " + query)
+	}
+	b.WriteString("\n")
+	for _, step := range c.Body {
+		step.print(b, indent+"  ")
+	}
+}

@@ -1,0 +1,96 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+)
+
+const createDocs = "CREATE VIRTUAL TABLE IF NOT EXISTS docs USING fts5(v)"
+
+// createTable defines a table under a name of its own or, for a rebuild, another.
+func (g *generator) createTable(name, table string) statement {
+	var ref, v, options string
+	if parents := g.tables[:slices.Index(g.tables, table)]; len(parents) > 0 && g.chance(80) {
+		ref = " REFERENCES " + pick(g, parents...) +
+			pick(g, "", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE", " ON DELETE SET NULL", " ON DELETE RESTRICT")
+		if g.sometimes("deferred keys", 60) {
+			ref += " DEFERRABLE INITIALLY DEFERRED"
+		}
+	}
+	if g.sometimes("checks", 70) {
+		v = pick(g, " NOT NULL", " NOT NULL ON CONFLICT FAIL", " CHECK (v <> 'bad')")
+	}
+	if g.sometimes("STRICT", 70) {
+		options = " STRICT"
+	}
+	return statement{SQL: fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s(id INTEGER PRIMARY KEY, k INTEGER, ref INTEGER%s, day TEXT, v TEXT%s)%s", name, ref, v, options)}
+}
+
+var indexes = []struct{ name, kind, on string }{
+	{"k", "UNIQUE INDEX", "k"},
+	{"day", "INDEX", "date(day)"},
+	{"v", "UNIQUE INDEX", "v, ref"},
+}
+
+func createIndex(table string, i int) statement {
+	index := indexes[i]
+	return statement{SQL: fmt.Sprintf("CREATE %s IF NOT EXISTS %s_%s ON %[2]s(%[4]s)", index.kind, table, index.name, index.on)}
+}
+
+func (g *generator) trigger(table string) string {
+	raise := pick(g, "ABORT, 'no'", "FAIL, 'no'", "IGNORE")
+	if g.sometimes("rollbacks", 30) {
+		raise = "ROLLBACK, 'no'"
+	}
+	action := pick(g, "INSERT INTO log(what) VALUES (new.k)", "SELECT RAISE("+raise+") WHERE new.v = 'bad'")
+	if g.sometimes("FTS5", 30) {
+		action = "INSERT INTO docs(v) VALUES (new.v)"
+	}
+	return fmt.Sprintf("%s %s ON %s BEGIN %s; END", pick(g, "BEFORE", "AFTER"), pick(g, "INSERT", "UPDATE"), table, action)
+}
+
+func (g *generator) schemaChange() statement {
+	table := g.table()
+	ddl := func(format string, args ...any) statement { return statement{SQL: fmt.Sprintf(format, args...)} }
+	switch {
+	case g.sometimes("drops", 20):
+		return statement{SQL: "DROP TABLE " + pick(g, "", "IF EXISTS ") + table, Effect: drops, Table: table}
+	case g.sometimes("drops", 40):
+		return g.createTable(table, table)
+	case g.sometimes("triggers", 30):
+		return ddl("CREATE TRIGGER %s_t%d %s", table, g.IntN(2), g.trigger(table))
+	case g.sometimes("triggers", 10):
+		return ddl("DROP TRIGGER IF EXISTS %s_t%d", table, g.IntN(2))
+	case g.sometimes("new columns", 25):
+		return ddl("ALTER TABLE %s %s", table, pick(g, "ADD COLUMN extra INTEGER DEFAULT 7", "DROP COLUMN extra"))
+	case g.sometimes("views", 20):
+		return ddl("%s", pick(g, "CREATE VIEW summary AS SELECT k, count(*) FROM "+table+" GROUP BY k", "DROP VIEW IF EXISTS summary"))
+	case g.sometimes("FTS5", 10):
+		return ddl("%s", pick(g, createDocs, createDocs, "DROP TABLE IF EXISTS docs"))
+	case g.chance(35):
+		return ddl("DROP INDEX IF EXISTS %s_%s", table, pick(g, indexes...).name)
+	default:
+		return createIndex(table, g.IntN(len(indexes)))
+	}
+}
+
+// rebuild changes a table's constraints as SQLite's manual says to.
+func (g *generator) rebuild(table string) []statement {
+	return []statement{
+		g.createTable("rebuilt", table),
+		{SQL: "INSERT INTO rebuilt SELECT id, k, ref, day, v FROM " + table + " ORDER BY id", Effect: inserts, Table: "rebuilt"},
+		{SQL: "DROP TABLE " + table, Effect: drops, Table: table},
+		{SQL: "ALTER TABLE rebuilt RENAME TO " + table},
+	}
+}
+
+// temporary makes an object that hides or watches one of the main tables.
+func (g *generator) temporary() statement {
+	table := g.table()
+	return statement{Refusal: needsWrite, SQL: pick(g,
+		"CREATE TEMP TABLE "+table+"(id INTEGER PRIMARY KEY, k INTEGER, ref INTEGER, day TEXT, v TEXT)",
+		"CREATE TEMP TABLE scratch AS SELECT * FROM "+table,
+		"CREATE TEMP VIEW summary AS SELECT 'temporary'",
+		"CREATE TEMP TRIGGER watch "+g.trigger(table),
+	)}
+}

@@ -1,0 +1,126 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/litepace/litepace"
+)
+
+// patience is the busy timeout. No call waits so long unless it is stuck, so ErrBusy is a failure.
+const patience = 30 * time.Second
+
+// The subject is the library under test.
+type subject struct {
+	db      *litepace.DB // nil between a Close and the next round
+	path    string
+	process *process
+	tally   tally
+	clock   atomic.Int64
+}
+
+func (s *subject) open(ctx context.Context) (err error) {
+	if s.db == nil {
+		s.db, err = litepace.Open(ctx, s.path, litepace.Options{BusyTimeout: patience, Readers: 2, Logger: slog.New(slog.DiscardHandler)})
+	}
+	return err
+}
+
+func (s *subject) close() error {
+	if s.db == nil {
+		return nil
+	}
+	defer func() { s.db = nil }()
+	return s.db.Close()
+}
+
+func (s *subject) backupPath() string {
+	return filepath.Join(filepath.Dir(s.path), fmt.Sprintf("backup-%d.db", s.clock.Add(1)))
+}
+
+// play runs a round, and returns an answer for each call.
+func (s *subject) play(ctx context.Context, r round) ([]answer, error) {
+	if err := s.open(ctx); err != nil {
+		return nil, err
+	}
+	before := s.db.Stats()
+	answers := make([]answer, len(r.calls))
+	var running sync.WaitGroup
+	launch := func() {
+		for i, c := range r.calls {
+			var done atomic.Bool
+			waits := s.db.Stats().WriteWaits
+			running.Go(func() {
+				defer done.Store(true)
+				answers[i] = s.call(ctx, c)
+			})
+			if r.queued && c.Via != viaProcess {
+				briefly(func() bool { return done.Load() || s.db.Stats().WriteWaits > waits })
+			}
+		}
+	}
+	var err error
+	if r.queued {
+		err = s.db.Write(ctx, func(context.Context, *litepace.Tx) error { launch(); return nil })
+	} else {
+		launch()
+	}
+	running.Wait()
+	if err != nil && classOf(err) != aborted {
+		return nil, fmt.Errorf("an empty Write: %w", err)
+	}
+	after := s.db.Stats()
+	s.tally[sharedCommits] += int(after.Writes - before.Writes - (after.Commits - before.Commits))
+	for _, c := range r.calls {
+		if c.Via == viaClose {
+			return answers, s.close()
+		}
+	}
+	return answers, nil
+}
+
+// briefly waits for a condition that only makes a run easier to repeat.
+func briefly(condition func() bool) {
+	for start := time.Now(); !condition() && time.Since(start) < 20*time.Millisecond; {
+		runtime.Gosched()
+	}
+}
+
+func (s *subject) timed(run func() answer) answer {
+	began := s.clock.Add(1)
+	a := run()
+	a.began, a.ended = began, s.clock.Add(1)
+	return a
+}
+
+// meddler is a context that acts whenever the library asks for its error.
+// That reaches moments inside a call which a timer would seldom hit.
+type meddler struct {
+	context.Context
+	cancel   func()
+	cancelAt int
+	dawdles  bool
+	checks   atomic.Int32
+}
+
+func (m *meddler) Err() error {
+	const slowChecks = 16
+	switch n := int(m.checks.Add(1)); {
+	case n == m.cancelAt:
+		defer m.cancel() // just after the library has looked
+	case m.dawdles && n <= slowChecks:
+		time.Sleep(100 * time.Microsecond)
+	}
+	return m.Context.Err()
+}
+
+func meddle(ctx context.Context, c call) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	return &meddler{Context: ctx, cancel: cancel, cancelAt: c.CancelAt, dawdles: c.Dawdles}, cancel
+}
