@@ -71,6 +71,9 @@ func classOf(err error) class {
 		return codeClass(sqlite3.ErrNoExtended(e.ExtendedCode))
 	}
 	if e, ok := errors.AsType[sqlite3.Error](err); ok {
+		if e.ExtendedCode == sqlite3.ErrNoExtended(sqlite3.ErrConstraint) { // FTS5 gives mattn no extended code
+			return codeClass(sqlite3.ErrConstraintPrimaryKey)
+		}
 		return codeClass(e.ExtendedCode)
 	}
 	return class(err.Error())

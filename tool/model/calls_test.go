@@ -60,6 +60,9 @@ func (s *subject) onQuerier(ctx context.Context, q litepace.Querier, c call) ans
 	case viaEach:
 		var a answer
 		for row, err := range litepace.Each[[]any](ctx, q, query, args...) {
+			if err == nil && a.Rows == nil {
+				a.Body, _ = c.runBody(func(step call) answer { return s.onQuerier(ctx, q, step) })
+			}
 			a.Rows = append(a.Rows, formatRow(row))
 			a = a.or(err)
 		}

@@ -5,14 +5,20 @@ import (
 	"slices"
 )
 
-// A generator makes one program. Each program leaves out about half of the features, so that
+// A generator makes one program. Each program leaves out many of the features, so that
 // those that remain meet often, and so that one fault does not hide all others.
 type generator struct {
 	*rand.Rand
 	features   map[string]bool
+	density    int // the percentage of features that the program has
 	tables     []string
 	favourites []template // repeated until the library treats them as hot
 }
+
+const (
+	rounds    = 30
+	maxTables = 7
+)
 
 // The search for an order grows with the factorial of these.
 const (
@@ -22,22 +28,25 @@ const (
 
 func generate(seed uint64) program {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), features: map[string]bool{}}
-	g.tables = []string{"a", "b", "c"}[:g.between(1, 3)]
-	for range g.between(1, 2) {
-		g.favourites = append(g.favourites, g.write())
-	}
-	p := g.setUp()
+	g.density = pick(g, 25, 50, 75)
+	p := program{solo(call{Via: pick(g, viaExec, viaMaintain, viaProcess), Script: g.firstSchema()})}
+	g.favourites = several(g.between(1, 2), g.favourite)
 	bursts := pick(g, 10, 30, 80) // percent of the rounds
-	for range 30 {
-		if g.chance(bursts) {
+	for len(p) < rounds {
+		switch {
+		case g.chance(bursts):
 			p = append(p, g.burst())
-		} else {
+		case g.chance(15):
+			p = append(p, g.surprise()...)
+		default:
 			p = append(p, g.mixedRound())
 		}
 	}
-	check := call{Via: viaProcess, Script: []statement{{SQL: "PRAGMA integrity_check", Effect: reads}}}
-	return append(p, round{calls: []call{{Via: viaClose}}}, round{calls: []call{check}})
+	check := call{Via: viaProcess, Script: []statement{reading("PRAGMA integrity_check")}}
+	return append(p, solo(call{Via: viaClose}), solo(check))
 }
+
+func solo(c call) round { return round{calls: []call{c}} }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 
@@ -46,7 +55,7 @@ func (g *generator) between(least, most int) int { return least + g.IntN(most-le
 // has decides once for each program whether it has a feature.
 func (g *generator) has(feature string) bool {
 	if _, decided := g.features[feature]; !decided {
-		g.features[feature] = g.chance(50)
+		g.features[feature] = g.chance(g.density)
 	}
 	return g.features[feature]
 }
@@ -66,22 +75,30 @@ func several[T any](n int, one func() T) []T {
 	return all
 }
 
-func (g *generator) setUp() program {
-	script := []statement{{SQL: "CREATE TABLE log(id INTEGER PRIMARY KEY, what)"}}
-	if g.has("FTS5") {
-		script = append(script, statement{SQL: createDocs})
+// surprise changes the schema behind the back of the library's connections,
+// and follows that at once with a statement whose meaning depends on the change.
+func (g *generator) surprise() []round {
+	change := call{Via: pick(g, viaMaintain, viaProcess)}
+	var table string
+	if len(g.tables) < maxTables && g.chance(50) {
+		change.Script = g.newTables(2)
+		table = pick(g, g.tables[len(g.tables)-2:]...)
+	} else {
+		table = g.table()
+		change.Script = []statement{g.schemaChange(table)}
 	}
-	for _, table := range g.tables {
-		script = append(script, g.createTable(table, table))
-		for _, i := range g.Perm(len(indexes))[:g.IntN(len(indexes)+1)] {
-			script = append(script, createIndex(table, i))
-		}
+	probe := call{Via: viaExec}
+	switch g.IntN(5) {
+	case 0, 1:
+		probe.Script = []statement{g.dropTable(table)}
+	case 2:
+		probe.Script = []statement{g.schemaChange(table)}
+	case 3:
+		probe.Script = []statement{g.fill(g.upsert(table))}
+	default:
+		probe = call{Via: pick(g, viaSelect, viaEach, viaSQLQuery), Script: []statement{g.readTable(table)}}
 	}
-	p := program{{calls: []call{{Via: pick(g, viaExec, viaMaintain, viaProcess), Script: script}}}}
-	for _, table := range g.tables {
-		p = append(p, round{calls: []call{g.insertMany(table, 4, true, false)}})
-	}
-	return p
+	return []round{solo(change), solo(probe)}
 }
 
 func (g *generator) burst() round {
@@ -120,6 +137,8 @@ func (g *generator) call() call {
 
 func (g *generator) ordinaryCall() call {
 	switch n := g.IntN(100); {
+	case n < 3:
+		return g.loopWithRollback()
 	case n < 25:
 		return g.writeCallback()
 	case n < 32:
@@ -156,11 +175,30 @@ func (g *generator) writeCallback() call {
 		return g.writeStep()
 	})
 	if g.sometimes("shared Tx", 40) {
-		shared := call{Via: viaGoroutines, Body: several(g.between(2, maxGoroutines), g.writeStep)}
+		shared := call{Via: viaGoroutines, Body: several(g.between(2, maxGoroutines), g.sharedStep)}
 		c.Body = slices.Insert(c.Body, g.IntN(len(c.Body)+1), shared)
 		c.Dawdles = g.chance(70)
 	}
 	return c
+}
+
+// loopWithRollback undoes a nested Write while its transaction is in the middle of a query.
+func (g *generator) loopWithRollback() call {
+	note := call{Via: viaExec, Script: []statement{{SQL: "INSERT INTO log(what) VALUES ('undone')", Effect: inserts, Table: "log"}}}
+	loop := call{Via: viaEach, Script: []statement{g.readTable(g.table())}, Body: []call{{Via: viaWrite, Body: []call{note}, Ending: fails}}}
+	return call{Via: viaWrite, Body: []call{loop}, GivesUp: true}
+}
+
+// sharedStep favours single writes, since it takes two of those at once to lose one.
+func (g *generator) sharedStep() call {
+	switch g.IntN(3) {
+	case 0:
+		return call{Via: viaExec, Script: []statement{g.fill(g.write())}}
+	case 1:
+		return call{Via: viaGet, Script: []statement{g.returning()}}
+	default:
+		return g.writeStep()
+	}
 }
 
 func (g *generator) writeStep() call {
@@ -183,10 +221,9 @@ func (g *generator) savepoint() call {
 func (g *generator) querierCall() call {
 	switch {
 	case g.sometimes("bulk", 8):
-		conflict := g.IntN(3)
-		return g.insertMany(g.table(), pick(g, 1, 2, 4), conflict == 1, conflict == 2)
+		return g.insertMany(g.table())
 	case g.sometimes("bulk", 5):
-		return g.updateMany(g.table(), g.between(1, 3))
+		return g.updateMany(g.table())
 	case g.chance(50):
 		return call{Via: viaExec, Script: g.script()}
 	default:
@@ -212,7 +249,7 @@ func (g *generator) snapshotCall(vias ...entry) call {
 func (g *generator) query() []statement {
 	switch {
 	case g.sometimes("refusals", 2):
-		return []statement{{SQL: "SELECT 1", Effect: reads}, {SQL: "SELECT 2", Effect: reads}}
+		return []statement{reading("SELECT 1"), reading("SELECT 2")}
 	case g.chance(50):
 		return []statement{g.returning()}
 	default:
@@ -230,7 +267,7 @@ func (g *generator) script() []statement {
 		case g.sometimes("pragmas", 6):
 			return g.pragma()
 		case g.sometimes("schema changes", 20):
-			return g.schemaChange()
+			return g.schemaChange(g.table())
 		default:
 			return g.fill(g.anyWrite())
 		}
@@ -243,7 +280,7 @@ func (g *generator) migration() []statement {
 	}
 	return several(g.between(1, 2), func() statement {
 		if g.chance(60) {
-			return g.schemaChange()
+			return g.schemaChange(g.table())
 		}
 		return g.fill(g.anyWrite())
 	})

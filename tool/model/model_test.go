@@ -21,7 +21,7 @@ var (
 )
 
 const (
-	shortPrograms = 100
+	shortPrograms = 150
 	repeats       = 20 // of one seed, which fixes the program but not its races
 )
 

@@ -87,7 +87,11 @@ func (p *prediction) dropped() bool { return p.conn.AutoCommit() }
 
 func (p *prediction) work(c call) answer {
 	if len(c.Script) > 0 {
-		return p.script(c)
+		a := p.script(c)
+		if len(a.Rows) > 0 {
+			a.Body, _ = c.runBody(p.step)
+		}
+		return a
 	}
 	body, err := c.runBody(p.step)
 	if err == success && p.dropped() {

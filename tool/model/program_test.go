@@ -55,8 +55,8 @@ type call struct {
 	Script []statement
 	Bulk   *bulk // for InsertMany and UpdateMany, whose Script is the equivalent SQL
 
-	Body    []call
-	GivesUp bool // the first error in the body ends the transaction
+	Body    []call // Each may have one too, which its loop runs at the first row
+	GivesUp bool   // the first error in the body ends the transaction
 	Ending  ending
 
 	Alone    bool

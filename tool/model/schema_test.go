@@ -7,11 +7,43 @@ import (
 
 const createDocs = "CREATE VIRTUAL TABLE IF NOT EXISTS docs USING fts5(v)"
 
+var allColumns = []string{"id", "k", "ref", "day", "v"}
+
+func (g *generator) firstSchema() []statement {
+	script := []statement{{SQL: "CREATE TABLE log(id INTEGER PRIMARY KEY, what)"}}
+	if g.has("FTS5") {
+		script = append(script, statement{SQL: createDocs})
+	}
+	return append(script, g.newTables(g.between(1, 3))...)
+}
+
+// newTables adds tables with some indexes and rows. Each may be the child of the one before.
+func (g *generator) newTables(n int) (script []statement) {
+	for range n {
+		table := string(rune('a' + len(g.tables)))
+		g.tables = append(g.tables, table)
+		script = append(script, g.createTable(table, table))
+		for _, i := range g.Perm(len(indexes)) {
+			if g.chance(65) {
+				script = append(script, createIndex(table, i))
+			}
+		}
+		script = append(script, statement{Effect: inserts, Table: table, SQL: fmt.Sprintf(
+			"INSERT INTO %s VALUES (1, 1, NULL, '2024-01-01', 'ash'), (2, 3, %s, '2024-01-02', 'elm'), (4, 5, NULL, '2024-01-03', 'oak')",
+			table, pick(g, "NULL", "1", "2", "4"))})
+	}
+	return script
+}
+
+func (g *generator) dropTable(table string) statement {
+	return statement{SQL: "DROP TABLE " + pick(g, "", "IF EXISTS ", "IF EXISTS ") + table, Effect: drops, Table: table}
+}
+
 // createTable defines a table under a name of its own or, for a rebuild, another.
 func (g *generator) createTable(name, table string) statement {
 	var ref, v, options string
-	if parents := g.tables[:slices.Index(g.tables, table)]; len(parents) > 0 && g.chance(80) {
-		ref = " REFERENCES " + pick(g, parents...) +
+	if i := slices.Index(g.tables, table); i > 0 && g.chance(80) {
+		ref = " REFERENCES " + g.tables[i-1] +
 			pick(g, "", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE", " ON DELETE SET NULL", " ON DELETE RESTRICT")
 		if g.sometimes("deferred keys", 60) {
 			ref += " DEFERRABLE INITIALLY DEFERRED"
@@ -49,12 +81,11 @@ func (g *generator) trigger(table string) string {
 	return fmt.Sprintf("%s %s ON %s BEGIN %s; END", pick(g, "BEFORE", "AFTER"), pick(g, "INSERT", "UPDATE"), table, action)
 }
 
-func (g *generator) schemaChange() statement {
-	table := g.table()
+func (g *generator) schemaChange(table string) statement {
 	ddl := func(format string, args ...any) statement { return statement{SQL: fmt.Sprintf(format, args...)} }
 	switch {
 	case g.sometimes("drops", 20):
-		return statement{SQL: "DROP TABLE " + pick(g, "", "IF EXISTS ") + table, Effect: drops, Table: table}
+		return g.dropTable(table)
 	case g.sometimes("drops", 40):
 		return g.createTable(table, table)
 	case g.sometimes("triggers", 30):

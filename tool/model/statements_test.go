@@ -51,7 +51,8 @@ func (g *generator) word() string {
 	return pick(g, "ash", "birch", "cedar", "elm", "fir", "oak", "pine", "yew")
 }
 
-func (g *generator) table() string { return pick(g, g.tables...) }
+// table favours the first, so that calls meet there.
+func (g *generator) table() string { return pick(g, g.tables[0], pick(g, g.tables...)) }
 
 func (g *generator) conflictClause() string {
 	if g.sometimes("rollbacks", 15) {
@@ -91,22 +92,33 @@ func (g *generator) write() template {
 		return modify("DELETE FROM %[2]s WHERE id = ?", "id")
 	case 4:
 		return modify("DELETE FROM %[2]s NOT INDEXED WHERE id > ?", "id")
+	case 5, 6, 7, 8:
+		return g.upsert(table)
 	default:
-		return g.insert(table)
+		return g.insert(table, pick(g, 1, 3))
 	}
 }
 
-func (g *generator) insert(table string) template {
-	columns := []string{"k", "ref", "day", "v"}
-	if g.chance(30) {
-		columns = slices.Insert(columns, 0, "id")
+// favourite is mostly an insert of one row, as the hot statement of an application is.
+func (g *generator) favourite() template {
+	if g.chance(60) {
+		return g.insert(g.table(), 1)
 	}
-	rows := pick(g, 1, 1, 1, 3)
-	query := insertSQL(g.conflictClause(), table, columns, rows)
-	if g.chance(30) {
-		query += " ON CONFLICT" + pick(g, " DO NOTHING", "(k) DO NOTHING", "(k) DO UPDATE SET v = excluded.v, day = excluded.day", " DO UPDATE SET k = k + 1")
+	return g.write()
+}
+
+func (g *generator) insert(table string, rows int) template {
+	columns := allColumns
+	if g.chance(70) {
+		columns = columns[1:]
 	}
-	return template{statement{SQL: query, Effect: inserts, Table: table}, slices.Repeat(columns, rows)}
+	return template{statement{SQL: insertSQL(g.conflictClause(), table, columns, rows), Effect: inserts, Table: table}, slices.Repeat(columns, rows)}
+}
+
+func (g *generator) upsert(table string) template {
+	t := g.insert(table, pick(g, 1, 1, 3))
+	t.SQL += " ON CONFLICT" + pick(g, " DO NOTHING", "(k) DO NOTHING", "(k) DO UPDATE SET v = excluded.v, day = excluded.day", " DO UPDATE SET k = k + 1")
+	return t
 }
 
 func insertSQL(clause, table string, columns []string, rows int) string {
@@ -135,26 +147,35 @@ func (g *generator) returning() statement {
 	return g.fill(t)
 }
 
+func reading(query string, args ...any) statement {
+	return statement{SQL: query, Args: args, Effect: reads}
+}
+
 func (g *generator) read() statement {
-	query := func(sql string, args ...any) statement { return statement{SQL: sql, Args: args, Effect: reads} }
 	switch {
 	case g.sometimes("FTS5", 15):
-		return query("SELECT rowid, v FROM docs WHERE docs MATCH ? ORDER BY rowid", g.word())
+		return reading("SELECT rowid, v FROM docs WHERE docs MATCH ? ORDER BY rowid", g.word())
 	case g.sometimes("counters", 10):
 		return statement{SQL: "SELECT last_insert_rowid(), changes()", Effect: reads, Refusal: counterOnReader}
 	case g.sometimes("counters", 5):
-		return query("SELECT total_changes()")
+		return reading("SELECT total_changes()")
 	case g.sometimes("pragmas", 10):
-		return query(pick(g, "PRAGMA user_version", "SELECT name FROM pragma_table_info('"+g.table()+"')"))
+		return reading(pick(g, "PRAGMA user_version", "SELECT name FROM pragma_table_info('"+g.table()+"')"))
 	case g.sometimes("views", 10):
-		return query("SELECT * FROM summary ORDER BY 1")
-	case g.chance(10):
-		table := g.table()
-		return query(fmt.Sprintf("SELECT id FROM %s INDEXED BY %[1]s_%s ORDER BY id", table, pick(g, indexes...).name))
-	case g.chance(50):
-		return query("SELECT * FROM "+g.table()+" WHERE k = ? ORDER BY id", g.key())
+		return reading("SELECT * FROM summary ORDER BY 1")
 	default:
-		return query("SELECT * FROM " + g.table() + " ORDER BY id")
+		return g.readTable(g.table())
+	}
+}
+
+func (g *generator) readTable(table string) statement {
+	switch g.IntN(4) {
+	case 0:
+		return reading(fmt.Sprintf("SELECT id FROM %s INDEXED BY %[1]s_%s ORDER BY id", table, pick(g, indexes...).name))
+	case 1:
+		return reading("SELECT * FROM "+table+" WHERE k = ? ORDER BY id", g.key())
+	default:
+		return reading("SELECT * FROM " + table + " ORDER BY id")
 	}
 }
 
@@ -184,12 +205,15 @@ func (r record) values() []any {
 	return []any{r.K, ref, r.Day, r.V}
 }
 
-func (g *generator) insertMany(table string, rows int, ignore, update bool) call {
-	b := &bulk{Table: table, Rows: several(rows, g.record), Ignore: ignore, Update: update}
-	s := statement{SQL: insertSQL("", table, []string{"id", "k", "ref", "day", "v"}, rows), Effect: inserts, Table: table}
-	if ignore {
+// insertMany takes a number of rows that the library sends as one statement. Of several faulty
+// rows, the division into statements would decide which is reported.
+func (g *generator) insertMany(table string) call {
+	rows, conflict := pick(g, 1, 2, 4), g.IntN(3)
+	b := &bulk{Table: table, Rows: several(rows, g.record), Ignore: conflict == 1, Update: conflict == 2}
+	s := statement{SQL: insertSQL("", table, allColumns, rows), Effect: inserts, Table: table}
+	if b.Ignore {
 		s.SQL += " ON CONFLICT DO NOTHING"
-	} else if update {
+	} else if b.Update {
 		s.SQL += " ON CONFLICT(k) DO UPDATE SET v = excluded.v"
 	}
 	for _, r := range b.Rows {
@@ -198,8 +222,8 @@ func (g *generator) insertMany(table string, rows int, ignore, update bool) call
 	return call{Via: viaInsertMany, Bulk: b, Script: []statement{s}}
 }
 
-func (g *generator) updateMany(table string, rows int) call {
-	c := call{Via: viaUpdateMany, Bulk: &bulk{Table: table, Rows: several(rows, g.record)}}
+func (g *generator) updateMany(table string) call {
+	c := call{Via: viaUpdateMany, Bulk: &bulk{Table: table, Rows: several(g.between(1, 3), g.record)}}
 	for _, r := range c.Bulk.Rows {
 		c.Script = append(c.Script, statement{
 			SQL: "UPDATE " + table + " SET k = ?, ref = ?, day = ?, v = ? WHERE id = ?", Args: append(r.values(), r.ID), Effect: modifies,
