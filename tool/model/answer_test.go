@@ -107,6 +107,19 @@ func (a answer) String() string {
 	}
 }
 
+// gist names the outcome without its particulars. SQLITE_ERROR says too little by itself.
+func (a answer) gist() string {
+	switch a.Err {
+	case success:
+		return "success"
+	case codeClass(sqlite3.ErrNoExtended(sqlite3.ErrError)):
+		words := strings.Fields(strings.TrimPrefix(a.Detail, "litepace: "))
+		return fmt.Sprintf("%q", strings.Join(words[:min(len(words), 3)], " "))
+	default:
+		return string(a.Err)
+	}
+}
+
 func formatRow(values []any) string {
 	cells := make([]string, len(values))
 	for i, v := range values {
@@ -136,7 +149,7 @@ func compare(c call, got, want answer) *failure {
 	var symptom string
 	switch {
 	case got.Err != want.Err:
-		symptom = fmt.Sprintf("error %q instead of %q", got.Err, want.Err)
+		symptom = got.gist() + " instead of " + want.gist()
 	case !slices.Equal(got.Rows, want.Rows):
 		symptom = "other rows"
 	case got.Affected != want.Affected:

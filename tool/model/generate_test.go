@@ -79,21 +79,23 @@ func several[T any](n int, one func() T) []T {
 // and follows that at once with a statement whose meaning depends on the change.
 func (g *generator) surprise() []round {
 	change := call{Via: pick(g, viaMaintain, viaProcess)}
-	var table string
-	if len(g.tables) < maxTables && g.chance(50) {
+	table := g.table()
+	switch {
+	case len(g.tables) < maxTables && g.chance(35):
 		change.Script = g.newTables(2)
 		table = pick(g, g.tables[len(g.tables)-2:]...)
-	} else {
-		table = g.table()
+	case g.chance(50):
+		change.Script = g.someIndexes(table)
+	default:
 		change.Script = []statement{g.schemaChange(table)}
 	}
 	probe := call{Via: viaExec}
-	switch g.IntN(5) {
+	switch g.IntN(6) {
 	case 0, 1:
 		probe.Script = []statement{g.dropTable(table)}
 	case 2:
 		probe.Script = []statement{g.schemaChange(table)}
-	case 3:
+	case 3, 4:
 		probe.Script = []statement{g.fill(g.upsert(table))}
 	default:
 		probe = call{Via: pick(g, viaSelect, viaEach, viaSQLQuery), Script: []statement{g.readTable(table)}}

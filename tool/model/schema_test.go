@@ -23,10 +23,8 @@ func (g *generator) newTables(n int) (script []statement) {
 		table := string(rune('a' + len(g.tables)))
 		g.tables = append(g.tables, table)
 		script = append(script, g.createTable(table, table))
-		for _, i := range g.Perm(len(indexes)) {
-			if g.chance(65) {
-				script = append(script, createIndex(table, i))
-			}
+		if g.chance(75) {
+			script = append(script, g.someIndexes(table)...)
 		}
 		script = append(script, statement{Effect: inserts, Table: table, SQL: fmt.Sprintf(
 			"INSERT INTO %s VALUES (1, 1, NULL, '2024-01-01', 'ash'), (2, 3, %s, '2024-01-02', 'elm'), (4, 5, NULL, '2024-01-03', 'oak')",
@@ -67,6 +65,13 @@ var indexes = []struct{ name, kind, on string }{
 func createIndex(table string, i int) statement {
 	index := indexes[i]
 	return statement{SQL: fmt.Sprintf("CREATE %s IF NOT EXISTS %s_%s ON %[2]s(%[4]s)", index.kind, table, index.name, index.on)}
+}
+
+func (g *generator) someIndexes(table string) (script []statement) {
+	for _, i := range g.Perm(len(indexes))[:g.between(2, len(indexes))] {
+		script = append(script, createIndex(table, i))
+	}
+	return script
 }
 
 func (g *generator) trigger(table string) string {

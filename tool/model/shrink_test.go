@@ -6,35 +6,46 @@ import (
 	"time"
 )
 
-// shrink returns the smallest part of p that it finds, in the time given, to fail as p did.
+// A shrinker makes a failed program smaller, for as long as it keeps its symptom.
+type shrinker struct {
+	run      func(program) *failure
+	deadline time.Time
+	program  program
+	failure  *failure
+}
+
 func shrink(p program, f *failure, limit time.Duration, run func(program) *failure) (program, *failure) {
-	deadline := time.Now().Add(limit)
-	p = p[:f.round+1]
-	// Each pass goes on from the position of its last success, since what lay before has been tried.
-	for skip, progress := 0, false; time.Now().Before(deadline); {
-		position, found := 0, false
-		for candidate := range smallerPrograms(p) {
-			if position++; position <= skip {
-				continue
-			}
-			if time.Now().After(deadline) {
-				break
-			}
-			if again := run(candidate); again != nil && again.symptom == f.symptom {
-				p, f, found = candidate[:again.round+1], again, true
-				break
-			}
-		}
-		switch {
-		case found:
-			skip, progress = position-1, true
-		case progress:
-			skip, progress = 0, false
-		default:
-			return p, f
+	s := shrinker{run, time.Now().Add(limit), p[:f.round+1], f}
+	// A race may not show at the first try, so a pass that gains nothing is followed by a more patient one.
+	for tries := 1; tries <= 4; {
+		if !s.pass(tries) {
+			tries *= 4
 		}
 	}
-	return p, f
+	return s.program, s.failure
+}
+
+// pass goes through the smaller programs once, and reports whether it took any.
+func (s *shrinker) pass(tries int) (progress bool) {
+	candidates := slices.Collect(smallerPrograms(s.program))
+	for i := 0; i < len(candidates) && time.Now().Before(s.deadline); {
+		if s.adopt(candidates[i], tries) {
+			candidates, progress = slices.Collect(smallerPrograms(s.program)), true
+		} else {
+			i++
+		}
+	}
+	return progress
+}
+
+func (s *shrinker) adopt(p program, tries int) bool {
+	for range tries {
+		if f := s.run(p); f != nil && f.symptom == s.failure.symptom {
+			s.program, s.failure = p[:f.round+1], f
+			return true
+		}
+	}
+	return false
 }
 
 func smallerPrograms(p program) iter.Seq[program] { return smaller(p, smallerRounds) }
