@@ -9,7 +9,7 @@ import (
 	"github.com/litepace/litepace"
 )
 
-// alone is litepace.Alone.
+// alone is litepace.Alone, or nil without alone_test.go, so that the test also builds on releases that lack it.
 var alone func(context.Context) context.Context
 
 // call makes a call that is not part of another.

@@ -35,6 +35,7 @@ func exceptionFor(e event, round []event) exception {
 	meanwhile := func(cause func(event) bool) bool {
 		return slices.ContainsFunc(round, func(o event) bool { return o.got.began != e.got.began && o.got.overlaps(e.got) && cause(o) })
 	}
+	closedBefore := func(o event) bool { return o.call.Via == viaClose && o.got.began < e.got.ended }
 	switch {
 	case !e.inert():
 		return ""
@@ -42,12 +43,12 @@ func exceptionFor(e event, round []event) exception {
 		return cancelledLate
 	case e.call.CancelAt > 0 && e.got.has(cancelled):
 		return wasCancelled
-	case e.got.Err == closed && len(e.got.Body) == 0 && slices.ContainsFunc(round, func(o event) bool { return o.call.Via == viaClose && o.got.began < e.got.ended }):
+	case e.got.Err == closed && len(e.got.Body) == 0 && slices.ContainsFunc(round, closedBefore):
 		return wasClosed
 	case e.wasAborted() && meanwhile(event.mayHaveRolledBack):
 		return wasAborted
 	case e.mayHaveRolledBack() && meanwhile(event.wasAborted):
-		return sawAbortedWork
+		return sawAbortedWork // it may have collided with a row that its own rollback then took away
 	default:
 		return ""
 	}

@@ -15,8 +15,9 @@ type search struct {
 	contents  []string // of the library's file after the round
 
 	deadEnds map[string]bool
-	nearest  *failure // what stopped the order that came furthest
-	left     int      // and how many calls it had not placed
+	nearest  *failure           // what stopped the order that came furthest
+	left     int                // and how many calls it had not placed
+	misfits  map[int64]*failure // by when it began, each call's first difference; nil once it has fitted somewhere
 
 	final state
 	notes []string // the refusals and exceptions in the order that was found
@@ -24,7 +25,7 @@ type search struct {
 
 // explain returns the finished search, or a failure if no order explains the round.
 func explain(r *reference, start state, round []event, contents []string) (*search, *failure) {
-	s := &search{reference: r, round: round, contents: contents, deadEnds: map[string]bool{}}
+	s := &search{reference: r, round: round, contents: contents, deadEnds: map[string]bool{}, misfits: map[int64]*failure{}}
 	// The likeliest order is tried first.
 	rank := func(e event) int {
 		switch {
@@ -39,10 +40,16 @@ func explain(r *reference, start state, round []event, contents []string) (*sear
 	pending := slices.SortedFunc(slices.Values(round), func(a, b event) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.got.began, b.got.began))
 	})
-	if !s.extend(start, pending) {
-		return nil, s.nearest
+	if s.extend(start, pending) {
+		return s, nil
 	}
-	return s, nil
+	// A write that fits nowhere is the likely cause, and the order that came furthest may be a false one.
+	for _, e := range pending {
+		if f := s.misfits[e.got.began]; f != nil && !e.call.onlyReads() {
+			return nil, f
+		}
+	}
+	return nil, s.nearest
 }
 
 // extend reports whether the pending calls can lead from now to the library's contents.
@@ -95,6 +102,9 @@ func (s *search) successors(now state, e event, left int) iter.Seq2[state, []str
 			}
 			if difference != nil && excuse != "" {
 				break
+			}
+			if _, tried := s.misfits[e.got.began]; !tried || difference == nil {
+				s.misfits[e.got.began] = difference
 			}
 			if s.agrees(difference, left) && (!yield(o.next, labels(o.refusals)) || e.inert()) {
 				return

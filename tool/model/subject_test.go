@@ -76,7 +76,11 @@ func (s *subject) play(ctx context.Context, r round) ([]answer, error) {
 		return nil, fmt.Errorf("an empty Write: %w", err)
 	}
 	after := s.db.Stats()
-	s.tally[sharedCommits] += int(after.Writes - before.Writes - (after.Commits - before.Commits))
+	joined := int(after.Writes - before.Writes - (after.Commits - before.Commits))
+	if r.queued {
+		joined = max(joined-1, 0) // to join the empty Write alone does not count
+	}
+	s.tally[sharedCommits] += joined
 	for _, c := range r.calls {
 		if c.Via == viaClose {
 			return answers, s.close()
