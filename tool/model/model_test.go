@@ -3,11 +3,13 @@ package model
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"iter"
 	"log"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 	"time"
 )
@@ -42,13 +44,17 @@ func TestIsolation(t *testing.T) {
 	for seed := range seeds() {
 		p := generate(seed)
 		exercised["programs"]++
-		f := h.run(p, exercised)
+		run := func(p program, exercised tally) *failure {
+			defer watch(seed, p).Stop()
+			return h.run(p, exercised)
+		}
+		f := run(p, exercised)
 		if f == nil {
 			continue
 		}
 		t.Errorf("-seed %d fails in round %d, after %.1f s: %s", seed, f.round+1, time.Since(start).Seconds(), f.symptom)
 		if failures[f.symptom]++; failures[f.symptom] == 1 {
-			p, f = shrink(p, f, *shrinkFor, func(p program) *failure { return h.run(p, tally{}) })
+			p, f = shrink(p, f, *shrinkFor, func(p program) *failure { return run(p, tally{}) })
 			t.Logf("the shrunken program:\n%v\n%s\n", p, f.detail)
 		}
 		if !*keepGoing {
@@ -81,6 +87,14 @@ func seeds() iter.Seq[uint64] {
 			}
 		}
 	}
+}
+
+// watch ends the process if a program hangs, since its stuck calls cannot be stopped to shrink it.
+func watch(seed uint64, p program) *time.Timer {
+	return time.AfterFunc(3*patience, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprintf("-seed %d hangs:\n%v", seed, p))
+	})
 }
 
 type harness struct {

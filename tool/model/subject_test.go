@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,17 +17,22 @@ import (
 // patience is the busy timeout. No call waits so long unless it is stuck, so ErrBusy is a failure.
 const patience = 30 * time.Second
 
+// hotAfter is how many grouped runs of a statement it takes before the library may skip its savepoint.
+const hotAfter = 32
+
 // The subject is the library under test.
 type subject struct {
 	db      *litepace.DB // nil between a Close and the next round
 	path    string
 	process *process
 	tally   tally
+	runs    map[string]int // of each statement in a queued round, since the DB was opened
 	clock   atomic.Int64
 }
 
 func (s *subject) open(ctx context.Context) (err error) {
 	if s.db == nil {
+		s.runs = map[string]int{}
 		s.db, err = litepace.Open(ctx, s.path, litepace.Options{BusyTimeout: patience, Readers: 2, Logger: slog.New(slog.DiscardHandler)})
 	}
 	return err
@@ -79,6 +85,7 @@ func (s *subject) play(ctx context.Context, r round) ([]answer, error) {
 	joined := int(after.Writes - before.Writes - (after.Commits - before.Commits))
 	if r.queued {
 		joined = max(joined-1, 0) // to join the empty Write alone does not count
+		s.countHotFailures(r, answers)
 	}
 	s.tally[sharedCommits] += joined
 	for _, c := range r.calls {
@@ -89,6 +96,18 @@ func (s *subject) play(ctx context.Context, r round) ([]answer, error) {
 	return answers, nil
 }
 
+func (s *subject) countHotFailures(r round, answers []answer) {
+	for i, c := range r.calls {
+		if c.Via != viaExec && c.Via != viaSQLExec {
+			continue
+		}
+		query, _ := c.text()
+		if s.runs[query]++; s.runs[query] > hotAfter && answers[i].Err != success {
+			s.tally[hotFailures]++
+		}
+	}
+}
+
 // briefly waits for a condition that only makes a run easier to repeat.
 func briefly(condition func() bool) {
 	for start := time.Now(); !condition() && time.Since(start) < 20*time.Millisecond; {
@@ -96,11 +115,16 @@ func briefly(condition func() bool) {
 	}
 }
 
-func (s *subject) timed(run func() answer) answer {
+// timed turns a panic of the library into an answer, so that it too gets a seed and a shrunken program.
+func (s *subject) timed(run func() answer) (a answer) {
 	began := s.clock.Add(1)
-	a := run()
-	a.began, a.ended = began, s.clock.Add(1)
-	return a
+	defer func() {
+		if cause := recover(); cause != nil {
+			a = answer{Err: "a panic", Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
+		}
+		a.began, a.ended = began, s.clock.Add(1)
+	}()
+	return run()
 }
 
 // meddler is a context that acts whenever the library asks for its error.

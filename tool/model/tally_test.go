@@ -10,11 +10,14 @@ import (
 // A tally counts what the test exercised, or how it failed.
 type tally map[string]int
 
-const sharedCommits = "writes that joined another's commit"
+const (
+	sharedCommits = "writes that joined another's commit"
+	hotFailures   = "failures of a hot statement"
+)
 
 // required is what a whole run must have exercised.
 var required = slices.Concat(
-	[]string{sharedCommits, wasAborted.label(), wasCancelled.label(), wasClosed.label()},
+	[]string{sharedCommits, hotFailures, wasAborted.label(), wasCancelled.label(), wasClosed.label()},
 	labels([]refusal{connectionState, needsWrite, counterOnReader, scriptAsQuery, cascadingDrop, newOrphan}),
 	callLabels("", viaExec, viaGet, viaSelect, viaEach, viaInsertMany, viaUpdateMany, viaSQLExec, viaSQLQuery,
 		viaWrite, viaRead, viaBeginTx, viaBeginRead, viaMaintain, viaBackup, viaClose, viaProcess),
