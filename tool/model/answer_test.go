@@ -22,6 +22,7 @@ type answer struct {
 
 	Detail       string // for people; it is not compared
 	began, ended int64  // on the subject's logical clock
+	leftWAL      bool   // when Close returned
 }
 
 // A class is what two errors must have in common: an extended result code, or one of these.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/litepace/litepace"
@@ -33,7 +34,7 @@ func (s *subject) call(ctx context.Context, c call) answer {
 		case viaBackup:
 			return s.backup(ctx)
 		case viaClose:
-			return answer{}.or(s.db.Close())
+			return s.closeAndLook()
 		case viaProcess:
 			return s.process.call(s.path, c)
 		default:
@@ -64,7 +65,9 @@ func (s *subject) onQuerier(ctx context.Context, q litepace.Querier, c call) ans
 				a.Body, _ = c.runBody(func(step call) answer { return s.onQuerier(ctx, q, step) })
 			}
 			a.Rows = append(a.Rows, formatRow(row))
-			a = a.or(err)
+			if a = a.or(err); c.Breaks {
+				break
+			}
 		}
 		return a
 	case viaInsertMany:
@@ -126,6 +129,9 @@ func (s *subject) callback(ctx context.Context, method func(context.Context, fun
 }
 
 func (s *subject) onPool(ctx context.Context, std *sql.DB, c call) answer {
+	if c.Prepared {
+		return onSQL(ctx, s.prepared, c)
+	}
 	if len(c.Script) > 0 {
 		return onSQL(ctx, std, c)
 	}
@@ -137,10 +143,14 @@ func (s *subject) onPool(ctx context.Context, std *sql.DB, c call) answer {
 	body, end := c.runBody(func(step call) answer {
 		return s.timed(func() answer { return onSQL(ctx, tx, step) })
 	})
-	if end != success {
-		return answer{Err: end, Body: body}
+	if end == success {
+		return answer{Body: body}.or(blame(ctx, tx.Commit()))
 	}
-	return answer{Body: body}.or(blame(ctx, tx.Commit()))
+	// Only this can tell the caller that what it read was never committed.
+	if err := tx.Rollback(); errors.Is(err, litepace.ErrAborted) {
+		return answer{Body: body}.or(err)
+	}
+	return answer{Err: end, Body: body}
 }
 
 // blame names the cause when database/sql has rolled a transaction back for its context.
@@ -151,7 +161,7 @@ func blame(ctx context.Context, err error) error {
 	return err
 }
 
-// sqlQuerier is a *sql.DB or a *sql.Tx.
+// sqlQuerier is a *sql.DB, a *sql.Tx or a *preparer.
 type sqlQuerier interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
@@ -201,6 +211,12 @@ func (s *subject) maintain(ctx context.Context, c call) (a answer) {
 		return nil
 	})
 	return a.or(err)
+}
+
+func (s *subject) closeAndLook() answer {
+	err := s.db.Close()
+	_, statErr := os.Stat(s.path + "-wal")
+	return answer{leftWAL: statErr == nil}.or(err)
 }
 
 func (s *subject) backup(ctx context.Context) answer {

@@ -74,11 +74,14 @@ func failedWithRollback(c call, got answer) bool {
 	return got.Err == codeClass(sqlite3.ErrConstraintTrigger) || got.Err != success && strings.Contains(query, "OR ROLLBACK")
 }
 
-// checkClose finds a call that went on working after Close had returned.
+// checkClose finds a call or a connection that went on working after Close had returned.
 func checkClose(round []event) *failure {
 	for _, closing := range round {
 		if closing.call.Via != viaClose {
 			continue
+		}
+		if closing.got.leftWAL && !slices.ContainsFunc(round, func(e event) bool { return e.call.Via == viaProcess }) {
+			return &failure{symptom: "Close: returned while a connection still had the WAL"}
 		}
 		for _, e := range round {
 			startedLate := e.call.Via != viaProcess && e.call.Via != viaClose && e.got.began > closing.got.ended && e.got.Err == success

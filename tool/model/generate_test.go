@@ -89,7 +89,7 @@ func (g *generator) surprise() []round {
 	default:
 		change.Script = []statement{g.schemaChange(table)}
 	}
-	probe := call{Via: viaExec}
+	probe := call{Via: pick(g, viaExec, viaSQLExec)}
 	switch g.IntN(6) {
 	case 0, 1:
 		probe.Script = []statement{g.dropTable(table)}
@@ -100,12 +100,12 @@ func (g *generator) surprise() []round {
 	default:
 		probe = call{Via: pick(g, viaSelect, viaEach, viaSQLQuery), Script: []statement{g.readTable(table)}}
 	}
-	return []round{solo(change), solo(probe)}
+	return []round{solo(change), solo(g.maybePrepared(probe))}
 }
 
 func (g *generator) burst() round {
 	return round{queued: true, calls: several(maxCalls, func() call {
-		return call{Via: pick(g, viaExec, viaSQLExec), Script: []statement{g.fill(pick(g, g.favourites...))}}
+		return g.maybePrepared(call{Via: pick(g, viaExec, viaSQLExec), Script: []statement{g.fill(pick(g, g.favourites...))}})
 	})}
 }
 
@@ -150,7 +150,7 @@ func (g *generator) ordinaryCall() call {
 	case n < 40:
 		return g.transaction(viaBeginRead, func() call { return g.snapshotCall(viaSQLQuery) })
 	case n < 55:
-		return g.sqlCall()
+		return g.maybePrepared(g.sqlCall())
 	case g.sometimes("savepoints", 3):
 		return g.savepoint()
 	default:
@@ -229,8 +229,14 @@ func (g *generator) querierCall() call {
 	case g.chance(50):
 		return call{Via: viaExec, Script: g.script()}
 	default:
-		return call{Via: pick(g, viaGet, viaGet, viaSelect, viaEach), Script: g.query()}
+		via := pick(g, viaGet, viaGet, viaSelect, viaEach)
+		return call{Via: via, Script: g.query(), Breaks: via == viaEach && g.chance(30)}
 	}
+}
+
+func (g *generator) maybePrepared(c call) call {
+	c.Prepared = (c.Via == viaSQLExec || c.Via == viaSQLQuery) && len(c.Script) == 1 && g.sometimes("prepared statements", 60)
+	return c
 }
 
 func (g *generator) sqlCall() call {

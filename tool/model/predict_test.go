@@ -150,7 +150,7 @@ func (p *prediction) script(c call) (a answer) {
 	switch {
 	case c.Via == viaGet && len(a.Rows) == 0:
 		return a.or(sql.ErrNoRows)
-	case c.Via == viaGet:
+	case c.Via == viaGet, c.Breaks && len(a.Rows) > 0:
 		return answer{Rows: a.Rows[:1]}
 	case c.isQuery():
 		return answer{Rows: a.Rows}

@@ -60,6 +60,8 @@ type call struct {
 	Ending  ending
 
 	Alone    bool
+	Prepared bool // through a sql.Stmt that lasts as long as the DB
+	Breaks   bool // out of the loop of Each, at the first row
 	NoKeys   bool // the second process has foreign keys off, and so can leave orphans
 	CancelAt int  // the context ends when it is asked for its error this often
 	Dawdles  bool // the context is slow to answer, which widens races
@@ -164,6 +166,8 @@ func (c call) print(b *strings.Builder, indent string) {
 		}
 	}
 	note(c.Alone, "alone")
+	note(c.Prepared, "prepared")
+	note(c.Breaks, "breaks at the first row")
 	note(c.NoKeys, "foreign keys off")
 	note(c.Dawdles, "slow context")
 	note(c.CancelAt > 0, fmt.Sprint("cancelled at check ", c.CancelAt))

@@ -39,7 +39,10 @@ func (g *generator) dropTable(table string) statement {
 
 // createTable defines a table under a name of its own or, for a rebuild, another.
 func (g *generator) createTable(name, table string) statement {
-	var ref, v, options string
+	var id, ref, v, options string
+	if g.sometimes("AUTOINCREMENT", 40) {
+		id = " AUTOINCREMENT"
+	}
 	if i := slices.Index(g.tables, table); i > 0 && g.chance(80) {
 		ref = " REFERENCES " + g.tables[i-1] +
 			pick(g, "", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE", " ON DELETE SET NULL", " ON DELETE RESTRICT")
@@ -53,7 +56,7 @@ func (g *generator) createTable(name, table string) statement {
 	if g.sometimes("STRICT", 70) {
 		options = " STRICT"
 	}
-	return statement{SQL: fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s(id INTEGER PRIMARY KEY, k INTEGER, ref INTEGER%s, day TEXT, v TEXT%s)%s", name, ref, v, options)}
+	return statement{SQL: fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s(id INTEGER PRIMARY KEY%s, k INTEGER, ref INTEGER%s, day TEXT, v TEXT%s)%s", name, id, ref, v, options)}
 }
 
 var indexes = []struct{ name, kind, on string }{
@@ -103,6 +106,8 @@ func (g *generator) schemaChange(table string) statement {
 		return ddl("%s", pick(g, "CREATE VIEW summary AS SELECT k, count(*) FROM "+table+" GROUP BY k", "DROP VIEW IF EXISTS summary"))
 	case g.sometimes("FTS5", 10):
 		return ddl("%s", pick(g, createDocs, createDocs, "DROP TABLE IF EXISTS docs"))
+	case g.sometimes("partial indexes", 20):
+		return ddl("CREATE UNIQUE INDEX IF NOT EXISTS %s_recent ON %[1]s(v) WHERE date(day) > '2024-01-02'", table)
 	case g.chance(35):
 		return ddl("DROP INDEX IF EXISTS %s_%s", table, pick(g, indexes...).name)
 	default:

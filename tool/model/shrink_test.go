@@ -96,6 +96,8 @@ func smallerCalls(c call) (all []call) {
 	}
 	vary(c.CancelAt > 0, func(c *call) { c.CancelAt = 0 })
 	vary(c.Alone, func(c *call) { c.Alone = false })
+	vary(c.Prepared, func(c *call) { c.Prepared = false })
+	vary(c.Breaks, func(c *call) { c.Breaks = false })
 	vary(c.GivesUp, func(c *call) { c.GivesUp = false })
 	vary(c.Ending != commits, func(c *call) { c.Ending = commits })
 	return all

@@ -22,20 +22,25 @@ const hotAfter = 32
 
 // The subject is the library under test.
 type subject struct {
-	db      *litepace.DB // nil between a Close and the next round
-	path    string
-	process *process
-	tally   tally
-	runs    map[string]int // of each statement in a queued round, since the DB was opened
-	clock   atomic.Int64
+	db       *litepace.DB // nil between a Close and the next round
+	prepared *preparer
+	path     string
+	process  *process
+	tally    tally
+	runs     map[string]int // of each statement in a queued round, since the DB was opened
+	clock    atomic.Int64
 }
 
-func (s *subject) open(ctx context.Context) (err error) {
-	if s.db == nil {
-		s.runs = map[string]int{}
-		s.db, err = litepace.Open(ctx, s.path, litepace.Options{BusyTimeout: patience, Readers: 2, Logger: slog.New(slog.DiscardHandler)})
+func (s *subject) open(ctx context.Context) error {
+	if s.db != nil {
+		return nil
 	}
-	return err
+	db, err := litepace.Open(ctx, s.path, litepace.Options{BusyTimeout: patience, Readers: 2, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	s.db, s.prepared, s.runs = db, &preparer{std: db.SQL()}, map[string]int{}
+	return nil
 }
 
 func (s *subject) close() error {

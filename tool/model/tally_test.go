@@ -23,12 +23,13 @@ var required = slices.Concat(
 		viaWrite, viaRead, viaBeginTx, viaBeginRead, viaMaintain, viaBackup, viaClose, viaProcess),
 	callLabels(inTransaction, viaExec, viaGet, viaSelect, viaEach, viaInsertMany, viaUpdateMany, viaSQLExec, viaSQLQuery,
 		viaWrite, viaGoroutines),
-	[]string{nested.label()},
+	[]string{nested.label(), preparedLabel},
 )
 
 const (
 	inTransaction = " in a transaction"
 	aloneLabel    = "succeeded: with Alone"
+	preparedLabel = "succeeded: sql.Stmt"
 )
 
 func callLabels(where string, entries ...entry) (all []string) {
@@ -53,6 +54,8 @@ func (t tally) count(c call, got answer, where string) {
 	switch {
 	case got.Err != success:
 		t[got.Err.label()]++
+	case c.Prepared:
+		t[preparedLabel]++
 	case c.Alone:
 		t[aloneLabel]++
 	default:
