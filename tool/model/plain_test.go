@@ -105,7 +105,7 @@ func (p *plain) run(s statement, a *answer) (err error) {
 // The order of indexes and triggers decides which acts first, so it counts as contents.
 // SQLite's statistics and the inner tables of FTS5 do not.
 const listSchema = `
-	SELECT type, name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_stat*' AND name NOT GLOB 'docs_*'
+	SELECT type, name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*' AND name NOT GLOB 'docs_*'
 	ORDER BY type, iif(type = 'table', name, rowid)`
 
 // contents lists the schema and all rows.
@@ -116,6 +116,10 @@ func (p *plain) contents() ([]string, error) {
 	}
 	lines := formatRows(schema)
 	queries := []string{"SELECT 'user_version', * FROM pragma_user_version"}
+	// The counters of AUTOINCREMENT. Their table is not listed, as a backup leaves out an unused one.
+	if counters := "SELECT 'sqlite_sequence', * FROM sqlite_sequence ORDER BY 2"; p.compile(counters) == nil {
+		queries = append(queries, counters)
+	}
 	for _, object := range schema {
 		switch name := object[1]; {
 		case name == "docs":

@@ -44,12 +44,17 @@ func explain(r *reference, start state, round []event, contents []string) (*sear
 		return s, nil
 	}
 	// A write that fits nowhere is the likely cause, and the order that came furthest may be a false one.
+	var blamed *failure
 	for _, e := range pending {
-		if f := s.misfits[e.got.began]; f != nil && !e.call.onlyReads() {
-			return nil, f
+		switch f := s.misfits[e.got.began]; {
+		case f == nil || e.call.onlyReads():
+		case blamed == nil:
+			blamed = f
+		default:
+			blamed.detail += "\n\nNor does this fit anywhere: " + f.detail
 		}
 	}
-	return nil, s.nearest
+	return nil, cmp.Or(blamed, s.nearest)
 }
 
 // extend reports whether the pending calls can lead from now to the library's contents.
