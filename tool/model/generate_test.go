@@ -31,7 +31,7 @@ func generate(seed uint64) program {
 	g.density = pick(g, 25, 50, 75)
 	p := program{solo(call{Via: pick(g, viaExec, viaMaintain, viaProcess), Script: g.firstSchema()})}
 	g.favourites = several(g.between(1, 2), g.favourite)
-	bursts := pick(g, 10, 30, 80) // percent of the rounds
+	bursts := pick(g, 10, 30, 90) // percent of the rounds
 	for len(p) < rounds {
 		switch {
 		case g.chance(bursts):

@@ -95,28 +95,29 @@ func (g *generator) write() template {
 	case 5, 6, 7, 8:
 		return g.upsert(table)
 	default:
-		return g.insert(table, pick(g, 1, 3))
+		return g.insert(g.conflictClause(), table, pick(g, 1, 3))
 	}
 }
 
 // favourite is mostly an insert of one row, as the hot statement of an application is.
+// It often replaces, since such a statement has changed something by the time that it fails.
 func (g *generator) favourite() template {
 	if g.chance(60) {
-		return g.insert(g.table(), 1)
+		return g.insert(pick(g, " OR REPLACE", g.conflictClause()), g.table(), 1)
 	}
 	return g.write()
 }
 
-func (g *generator) insert(table string, rows int) template {
+func (g *generator) insert(clause, table string, rows int) template {
 	columns := allColumns
 	if g.chance(70) {
 		columns = columns[1:]
 	}
-	return template{statement{SQL: insertSQL(g.conflictClause(), table, columns, rows), Effect: inserts, Table: table}, slices.Repeat(columns, rows)}
+	return template{statement{SQL: insertSQL(clause, table, columns, rows), Effect: inserts, Table: table}, slices.Repeat(columns, rows)}
 }
 
 func (g *generator) upsert(table string) template {
-	t := g.insert(table, pick(g, 1, 1, 3))
+	t := g.insert(g.conflictClause(), table, pick(g, 1, 1, 3))
 	t.SQL += " ON CONFLICT" + pick(g, " DO NOTHING", "(k) DO NOTHING", "(k) DO UPDATE SET v = excluded.v, day = excluded.day", " DO UPDATE SET k = k + 1")
 	return t
 }
