@@ -17,7 +17,7 @@ DIST ?= dist
 ARCHIVE = litepace-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 
-.PHONY: build bench install uninstall dist test drill torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
+.PHONY: build bench install uninstall dist test drill model torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
 
 build:
 	CGO_ENABLED=0 go -C tool build -ldflags './cmd/litepace=-X main.version=$(VERSION)' -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
@@ -57,12 +57,16 @@ dist:
 test: chromium sqlite3 zsh fish servers
 	go test -race ./...
 	go -C tool test -race ./experiments/... ./integration/... ./internal/... ./torture
+	go -C tool test -race -tags sqlite_fts5 ./model
 	go -C tool test -count=1 ./cmd/... ./drill ./shipping
 
 drill: servers sqlite3
 	cd tool/drill && go test -timeout=1h -run='^TestDrill' -full
 
-torture: fuzz
+model:
+	go -C tool test -timeout=1h -tags sqlite_fts5 -v ./model -long
+
+torture: fuzz model
 	cd tool/torture && go test -timeout=4h -v -long
 
 FUZZTIME ?= 1m

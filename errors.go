@@ -30,6 +30,7 @@ var (
 	// the statement at hand. Nothing was written, and the call is safe to retry.
 	ErrAborted = dberr.ErrAborted
 	// ErrCommitUnknown is a storage fault so late in a commit that the write may have happened.
+	// It is also a context that ended as a Query of [DB.SQL] committed its write.
 	ErrCommitUnknown = dberr.ErrCommitUnknown
 	// ErrClosed is a call on a closed DB, or on its [DB.SQL] handle.
 	ErrClosed = dberr.ErrClosed

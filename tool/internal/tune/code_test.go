@@ -42,10 +42,10 @@ func TestCodeCompilesAndOpensTheDatabaseAsMeasured(t *testing.T) {
 	}
 	tests := []test{
 		{preset("recipe"), target.DefaultPool(), "synchronous=2 cache_size=-1048576 temp_store=2 mmap_size=0", ""},
-		{preset("litepace"), 1, "synchronous=2 cache_size=-65536 temp_store=2", ""},
+		{preset("litepace"), 1, "synchronous=2 temp_store=1", ""},
 		{changed(t, preset("litepace"), "durability=normal", "mmap=off", "cache=1 GiB"), 1, "synchronous=1 cache_size=-1048576 mmap_size=0", ""},
-		{changed(t, Options{DatabaseSQL: true}.starts()[0], "durability=off", "readers=6", "mmap=on", "cache=2 MiB", "temp store=file"),
-			1, "synchronous=0 cache_size=-2048 temp_store=1 mmap_size=1073741824", "Readers: 6,"},
+		{changed(t, Options{DatabaseSQL: true}.starts()[0], "durability=off", "readers=6", "mmap=on", "cache=2 MiB", "temp store=memory"),
+			1, "synchronous=0 cache_size=-2048 temp_store=2 mmap_size=1073741824", "Readers: 6,"},
 	}
 	for _, name := range Drivers[1:] {
 		tests = append(tests, test{

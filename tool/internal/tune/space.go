@@ -116,17 +116,17 @@ func (s situation) changes(start Candidate) (changes []Change) {
 	}
 	changes = append(changes, s.poolChanges(start)...)
 
-	cache := int64(gib)
+	cache := sizeName(gib)
 	if start.isLitepace() {
-		cache = 64 * mib
+		cache = "automatic"
 		pragma("mmap", "automatic", "on", "mmap_size", gib)
 		pragma("mmap", "automatic", "off", "mmap_size", 0)
 	} else {
 		pragma("mmap", "off", "on", "mmap_size", gib)
 	}
 	for _, size := range []int64{2 * mib, 64 * mib, gib} {
-		if size != cache {
-			pragma("cache", sizeName(cache), sizeName(size), "cache_size", int(-size/kib))
+		if sizeName(size) != cache {
+			pragma("cache", cache, sizeName(size), "cache_size", int(-size/kib))
 		}
 	}
 	if s.writes && !start.isLitepace() {
@@ -139,7 +139,11 @@ func (s situation) changes(start Candidate) (changes []Change) {
 			return c
 		}})
 	}
-	pragma("temp store", "memory", "file", "temp_store", 1)
+	if start.isLitepace() {
+		pragma("temp store", "file", "memory", "temp_store", 2)
+	} else {
+		pragma("temp store", "memory", "file", "temp_store", 1)
+	}
 	return changes
 }
 
