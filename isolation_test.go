@@ -306,3 +306,12 @@ func TestAScannerMayRunAQuery(t *testing.T) {
 	must(t, db.Write(t.Context(), func(ctx context.Context, tx *Tx) error { return failing(ctx, tx) }))
 	equal(t, names(t, db), "a b")
 }
+
+func TestACreateThatDoesNothingAffectsNoRows(t *testing.T) {
+	db := open(t, items)
+	for _, object := range []string{"VIRTUAL TABLE IF NOT EXISTS a USING fts5(v)", "TABLE IF NOT EXISTS b(v)", "VIEW IF NOT EXISTS c AS SELECT 1"} {
+		exec(t, db, "CREATE "+object)
+		exec(t, db, "INSERT INTO items(name) VALUES (?)", object)
+		equal(t, exec(t, db, "/* again */ create "+object), litepace.Result{})
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/internal/sqltext"
 )
 
 // traits is what SQLite's authorizer reveals about a statement as it is compiled.
@@ -142,6 +144,8 @@ func (c *Conn) refuseIfShared(t *traits, refusal string) sqlite3.AuthorizerRetur
 func (c *Conn) complete(t *traits, stmt *sqlite3.Stmt) error {
 	// PRAGMA journal_mode counts as a write even when it only asks.
 	t.writes = t.writes || !stmt.ReadOnly() && (!t.pragma || t.changes)
+	// Of a CREATE that finds its virtual table in place, the authorizer sees only an INSERT into sqlite_schema.
+	t.schema = t.schema || t.changes && sqltext.First(stmt.SQL()).Is("create")
 	if t.schema || !t.writes {
 		// What was seen were changes to sqlite_schema, or the set-up of a virtual table.
 		t.changes, t.inserts = false, false

@@ -28,6 +28,12 @@ func Tokens(sql string) (tokens []Token) {
 	return tokens
 }
 
+// First returns the first token of sql.
+func First(sql string) Token {
+	start, end := token(sql, 0)
+	return Token{sql[start:end], start}
+}
+
 // Parameter is one use of a parameter.
 type Parameter struct {
 	Token
