@@ -167,6 +167,35 @@ func TestAReaderKeepsItsSlotForATurn(t *testing.T) {
 	})
 }
 
+// Each query outlasts a turn, on any machine, and never blocks: so only the turn's end lets the other caller in.
+func TestAReaderGivesUpItsSlotAfterATurn(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const queries = 50
+	var db *DB
+	var order []int
+	db = openAt(t, tempPath(t), withCall(litepace.Options{Readers: 1}, func() {
+		for db.Stats().ReadWaits == 0 {
+			runtime.Gosched()
+		}
+		for begun := time.Now(); time.Since(begun) < 60*time.Microsecond; {
+			continue
+		}
+	}), "")
+	var mu sync.Mutex
+	parallel(t, 2, func(caller int) error {
+		for range queries {
+			get[int](t, db, "SELECT call()")
+			mu.Lock()
+			order = append(order, caller)
+			mu.Unlock()
+		}
+		return nil
+	})
+	if turns := len(slices.Compact(order)); turns < queries/4 {
+		t.Fatalf("the slot changed hands %d times in %d queries", turns, 2*queries)
+	}
+}
+
 func TestAStatementIsCompiledOnceAfterAnalyze(t *testing.T) {
 	db, spy := openWithSpy(t, litepace.Options{Readers: 1}, items+`; CREATE TABLE orders(item, state); CREATE INDEX by_state ON orders(state);
 		INSERT INTO items SELECT value, value FROM generate_series(1, 500); INSERT INTO orders SELECT id, id % 50 FROM items; ANALYZE`)
