@@ -73,7 +73,7 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 		if db.writer != nil {
 			_ = db.writer.Close(func() {}) // the failure says more
 		}
-		db.file.Unload()
+		db.file.Release()
 	}()
 	if err := db.start(ctx, source, options); err != nil {
 		return nil, err
@@ -107,15 +107,13 @@ func checkPath(path string, mode Mode) (string, error) {
 }
 
 func (db *DB) start(ctx context.Context, source string, options Options) (err error) {
+	if err := db.file.Acquire(ctx, source); err != nil {
+		return err
+	}
 	if err := db.file.CheckFile(options.AllowNetworkFS); err != nil {
 		return err
 	}
 	db.file.Supervised = options.Mode == ReadWrite && supervisor.Present(db.file.Path)
-	if options.Mode == Memory {
-		if err := db.file.Load(ctx, source); err != nil {
-			return err
-		}
-	}
 	if options.Mode == ReadWrite || options.Mode == Memory {
 		if db.writer, err = writer.Open(ctx, db.file); err != nil {
 			return err
@@ -139,7 +137,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 // A call that is still running after the busy timeout is stopped. Closing twice does nothing more.
 func (db *DB) Close() error {
 	db.closeOnce.Do(func() {
-		defer db.file.Unload()
+		defer db.file.Release()
 		defer db.std.Close()
 		if db.writer == nil {
 			db.closeErr = db.readers.Close()

@@ -9,11 +9,14 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/engine"
+	"github.com/litepace/litepace/internal/engine/pure"
 	"github.com/litepace/litepace/internal/value"
 )
 
 // Options configure [Open]. The zero value is right for a server.
 type Options struct {
+	Engine     Engine
 	Durability Durability
 	Mode       Mode
 
@@ -38,6 +41,10 @@ type Options struct {
 	// The default is [slog.Default].
 	Logger *slog.Logger
 }
+
+// Engine is a build of SQLite. The zero value needs no cgo. The other one, from
+// [github.com/litepace/litepace/native.Engine], is faster and needs a C compiler.
+type Engine = engine.Choice
 
 // Durability says what a commit survives. Neither choice can corrupt the database.
 type Durability int
@@ -93,7 +100,8 @@ func (o Options) withDefaults() (Options, error) {
 
 func (o Options) database(path string) *conn.Database {
 	d := &conn.Database{
-		Path: path, Access: accessOf[o.Mode], FullSync: o.Durability == Full,
+		Engine: cmp.Or[engine.Engine](engine.Unseal(o.Engine), engine.Default, pure.Engine{}),
+		Path:   path, Access: accessOf[o.Mode], FullSync: o.Durability == Full,
 		BusyTimeout: o.BusyTimeout, CacheBytes: o.CacheBytes, Readers: o.Readers, MemoryBytes: conn.DefaultMemoryBytes,
 	}
 	if o.OnConnect != nil {

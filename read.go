@@ -30,7 +30,7 @@ func (tx *Tx) target() (*DB, *Tx) { return tx.db, tx }
 func Get[T any](ctx context.Context, q Querier, query string, args ...any) (T, error) {
 	var first T
 	var rest later
-	err := visitRows(ctx, q, "Get", query, args, &rest, func(columns *value.Columns, row []value.Value) (bool, error) {
+	err := visitRows(ctx, q, "Get", query, args, &rest, conn.First, func(columns *value.Columns, row []value.Value) (bool, error) {
 		if len(columns.List) == 0 {
 			return false, sql.ErrNoRows
 		}
@@ -42,7 +42,7 @@ func Get[T any](ctx context.Context, q Querier, query string, args ...any) (T, e
 			return false, sql.ErrNoRows
 		}
 		if plan.CallsScanner {
-			kept, dest := value.CloneRow(row), &first
+			kept, dest := value.AppendClone(nil, row), &first
 			rest = func() error { return scan.Into(plan, kept, dest) }
 			return false, nil
 		}
@@ -67,7 +67,7 @@ func selectRows[T any](ctx context.Context, q Querier, method, query string, arg
 	var plan *scan.Plan
 	var kept *keptRows[T]
 	var rest later
-	err := visitRows(ctx, q, method, query, args, &rest, func(columns *value.Columns, row []value.Value) (more bool, err error) {
+	err := visitRows(ctx, q, method, query, args, &rest, conn.All, func(columns *value.Columns, row []value.Value) (more bool, err error) {
 		if plan == nil && len(columns.List) > 0 {
 			if plan, err = scan.For[T](columns); err != nil {
 				return false, err
@@ -172,7 +172,7 @@ func streamRows[T any](ctx context.Context, q Querier, query string, args []any,
 	var kept []value.Value
 	decode := func(row []value.Value) error {
 		if plan.CallsScanner {
-			kept = value.CloneRow(row)
+			kept = value.AppendClone(kept[:0], row)
 			return nil
 		}
 		return scan.Into(plan, row, &current)

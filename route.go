@@ -31,7 +31,7 @@ func (l *later) after(err error) error {
 
 // visitRows runs a query to its end without letting go of the connection, and then what visit
 // has left in rest. An error from either rolls back a statement that writes.
-func visitRows(ctx context.Context, q Querier, method, query string, args []any, rest *later, visit conn.Visitor) error {
+func visitRows(ctx context.Context, q Querier, method, query string, args []any, rest *later, want conn.Want, visit conn.Visitor) error {
 	var room [fewArgs]value.Value
 	converted, err := value.Convert(query, args, room[:])
 	if err != nil {
@@ -41,16 +41,16 @@ func visitRows(ctx context.Context, q Querier, method, query string, args []any,
 	db, tx := q.target()
 	span := db.startSpan(tx, method, query)
 	if tx != nil {
-		count, err = tx.visit(ctx, query, &converted, rest, visit)
-	} else if count, err = db.visitOnReader(ctx, query, &converted, visit); err != nil && errors.Is(err, conn.ErrWrites) {
-		count, err = db.visitOnWriter(ctx, err, method, query, &converted, rest, visit)
+		count, err = tx.visit(ctx, query, &converted, rest, want, visit)
+	} else if count, err = db.visitOnReader(ctx, query, &converted, want, visit); err != nil && errors.Is(err, conn.ErrWrites) {
+		count, err = db.visitOnWriter(ctx, err, method, query, &converted, rest, want, visit)
 	}
 	err = rest.after(err)
 	span.end(ctx, count, err)
 	return err
 }
 
-func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args, visit conn.Visitor) (int64, error) {
+func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args, want conn.Want, visit conn.Visitor) (int64, error) {
 	r, err := db.readers.Acquire(ctx)
 	if err != nil {
 		return 0, err
@@ -60,11 +60,11 @@ func (db *DB) visitOnReader(ctx context.Context, query string, args *value.Args,
 	if err != nil {
 		return 0, err
 	}
-	return drain(s, visit)
+	return drain(s, want, visit)
 }
 
 // visitOnWriter reads the rows before the commit, so that a row which does not fit leaves nothing written.
-func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query string, args *value.Args, rest *later, visit conn.Visitor) (count int64, err error) {
+func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query string, args *value.Args, rest *later, want conn.Want, visit conn.Visitor) (count int64, err error) {
 	if db.writer == nil {
 		return 0, conn.RefuseWrite(refusal, query, readOnlyDatabase)
 	}
@@ -81,7 +81,7 @@ func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query st
 	err = rest.after(tx.use(ctx, func(c *conn.Conn) error {
 		s, err := c.Query(query, args)
 		if err == nil {
-			count, err = drain(s, visit)
+			count, err = drain(s, want, visit)
 		}
 		return err
 	}))
@@ -104,18 +104,18 @@ func (db *DB) visitAlone(ctx context.Context, query string, args *value.Args, vi
 	return stream.Count, err
 }
 
-func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, rest *later, visit conn.Visitor) (count int64, err error) {
+func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, rest *later, want conn.Want, visit conn.Visitor) (count int64, err error) {
 	err = tx.use(ctx, func(c *conn.Conn) error {
 		s, err := c.Query(query, args)
 		if err != nil {
 			return conn.RefuseWrite(err, query, readOnlyTransaction)
 		}
 		if !s.Writes() {
-			count, err = drain(s, visit)
+			count, err = drain(s, want, visit)
 			return err
 		}
 		return tx.session.Nest(func(level *writer.Level) (err error) {
-			if count, err = drain(s, visit); err != nil || *rest == nil {
+			if count, err = drain(s, want, visit); err != nil || *rest == nil {
 				return err
 			}
 			return level.Callback(func() error { return rest.after(nil) })
@@ -124,9 +124,9 @@ func (tx *Tx) visit(ctx context.Context, query string, args *value.Args, rest *l
 	return count, err
 }
 
-func drain(s *conn.Stmt, visit conn.Visitor) (count int64, err error) {
+func drain(s *conn.Stmt, want conn.Want, visit conn.Visitor) (count int64, err error) {
 	defer func() { err = rows.Finish(s, err) }()
-	return s.Visit(visit)
+	return s.Visit(want, visit)
 }
 
 // A stream reads ahead, since a result that ends there needs no connection of its own.

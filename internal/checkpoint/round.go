@@ -6,6 +6,7 @@ import (
 
 	"github.com/litepace/litepace/internal/clock"
 	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/internal/engine"
 )
 
 // round tries to start the WAL over. When quiet, nothing has been written for a while.
@@ -63,9 +64,9 @@ func (c *Checkpointer) restart(ctx context.Context, quiet, stalled bool) (restar
 		return false, err
 	}
 	defer func() { <-c.token }()
-	mode := conn.Restart
+	mode := engine.Restart
 	if quiet || c.fileBytes() > keepBytes {
-		mode = conn.Truncate
+		mode = engine.Truncate
 	}
 	return c.finish(ctx, mode, patience)
 }
@@ -97,7 +98,7 @@ func (c *Checkpointer) stuckFor() time.Duration { return clock.Now() - c.stuckSi
 func (c *Checkpointer) copyMost() (p conn.Progress, err error) {
 	for range maxPasses {
 		before := p.Copied
-		if p, err = c.conn.Checkpoint(conn.Passive, 0); err != nil || p.Contended {
+		if p, err = c.conn.Checkpoint(engine.Passive, 0); err != nil || p.Contended {
 			break
 		}
 		if left := c.used.Load() - p.Copied; left < smallBytes || p.Copied == before {
@@ -112,10 +113,10 @@ func (c *Checkpointer) copyMost() (p conn.Progress, err error) {
 // It polls rather than let SQLite wait: SQLite would wait for one lock, which
 // overlapping readers can hold for ever even though each of them is short.
 // It does not rest between tries, since those are what holds the writers of other processes.
-func (c *Checkpointer) finish(ctx context.Context, mode conn.CheckpointMode, patience time.Duration) (restarted bool, err error) {
+func (c *Checkpointer) finish(ctx context.Context, mode engine.CheckpointMode, patience time.Duration) (restarted bool, err error) {
 	giveUp := clock.Now() + c.db.BusyTimeout/2
 	c.readers.DropSnapshots()
-	p, err := c.conn.Checkpoint(conn.Passive, 0)
+	p, err := c.conn.Checkpoint(engine.Passive, 0)
 	c.noteProgress(p) // copying takes what the disk needs, and does not count as waiting
 	for err == nil {
 		c.readers.DropSnapshots()

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/value"
 )
@@ -33,7 +31,7 @@ func (s *Stmt) NeedsNoSavepoint(args *value.Args) bool {
 		s.allOrNothing = err == nil && program.allOrNothing()
 	}
 	// A statement that SQLite compiles for each set of arguments has no one program.
-	return s.allOrNothing && s.raw.Status(sqlite3.STMTSTATUS_REPREPARE, false) == 0
+	return s.allOrNothing && s.raw.Compiles() == 0
 }
 
 // MayFailHalfway reports whether err is one that any step of a program can meet,
@@ -59,7 +57,7 @@ type instruction struct {
 type program []instruction
 
 func (c *Conn) explain(statement string) (program, error) {
-	rows, err := c.strings("EXPLAIN " + statement)
+	rows, err := c.Inspect("EXPLAIN " + statement)
 	p := make(program, len(rows))
 	for i, row := range rows {
 		p[i] = instruction{opcode: row[1], p4: row[5]}

@@ -5,39 +5,28 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/sqltext"
 	"github.com/litepace/litepace/internal/value"
 )
 
-// bigValueBytes is the size from which a cached statement does not keep a bound value.
-const bigValueBytes = 1 << 10
-
 // params describes a statement's parameters.
 type params struct {
-	count int
-	names []string // without their prefix; "" for ? and ?NNN
+	names []string // with their prefix; "" for a plain ?
 	// numbers holds N for each $N, if all are of that form. To SQLite those are
 	// names, so "$2, $1" would take its arguments in the wrong order.
 	numbers []int
 }
 
-func describeParams(stmt *sqlite3.Stmt) params {
-	p := params{count: stmt.BindCount()}
-	p.names = make([]string, p.count)
-	for i := range p.names {
-		name := stmt.BindName(i + 1)
-		if name == "" || name[0] == '?' {
-			continue
-		}
-		p.names[i] = name[1:]
+func describeParams(names []string) params {
+	p := params{names: names}
+	for _, name := range names {
 		if n, err := strconv.Atoi(strings.TrimPrefix(name, "$")); err == nil && n > 0 {
 			p.numbers = append(p.numbers, n)
 		}
 	}
-	if len(p.numbers) != p.count {
+	if len(p.numbers) != len(p.names) {
 		p.numbers = nil
 	}
 	return p
@@ -56,7 +45,7 @@ func (src *argSource) take(s *Stmt) ([]value.Value, error) {
 	if args.Names != nil {
 		return src.takeNamed(s)
 	}
-	need := p.count
+	need := len(p.names)
 	if p.numbers != nil {
 		need = slices.Max(p.numbers)
 	}
@@ -68,7 +57,7 @@ func (src *argSource) take(s *Stmt) ([]value.Value, error) {
 	if p.numbers == nil {
 		return left[:need], nil
 	}
-	values := make([]value.Value, p.count)
+	values := make([]value.Value, len(p.names))
 	for i, n := range p.numbers {
 		values[i] = left[n-1]
 	}
@@ -84,13 +73,13 @@ func (src *argSource) takeNamed(s *Stmt) ([]value.Value, error) {
 	for i, name := range args.Names {
 		position[strings.TrimLeft(name, ":@$")] = i
 	}
-	values := make([]value.Value, s.params.count)
+	values := make([]value.Value, len(s.params.names))
 	for i, name := range s.params.names {
-		at, found := position[name]
-		if name == "" || !found {
+		at, found := position[name[min(1, len(name)):]]
+		if name == "" || name[0] == '?' || !found {
 			skip := slices.Index(args.Names[src.next:], "")
 			if skip < 0 {
-				return nil, dberr.New(dberr.Range, s.SQL, "no argument for parameter %d %s", i+1, s.raw.BindName(i+1))
+				return nil, dberr.New(dberr.Range, s.SQL, "no argument for parameter %d %s", i+1, name)
 			}
 			at = src.next + skip
 			src.next = at + 1
@@ -110,18 +99,27 @@ func (s *Stmt) bind(src *argSource) (*Stmt, error) {
 	if err == nil && src.args.Lists != nil {
 		s, err = s.expandLists(values)
 	}
-	if err == nil {
-		err = s.bindValues(values, src.args.Lists)
-	}
 	if err != nil {
+		_ = s.Finish() // it has not run
+		return nil, err
+	}
+	// Copies, so that the caller's args can stay on its stack.
+	s.args.Values, s.args.Lists = append(s.args.Values[:0], values...), slices.Clone(src.args.Lists)
+	if err := s.c.noteUse(s); err != nil {
 		_ = s.Finish() // it has not run
 		return nil, err
 	}
 	return s, nil
 }
 
+// dropArgs lets go of the caller's memory.
+func (s *Stmt) dropArgs() {
+	clear(s.args.Values)
+	s.args = value.Args{Values: s.args.Values[:0]}
+}
+
 func (s *Stmt) expandLists(values []value.Value) (*Stmt, error) {
-	expanded, err := sqltext.ExpandLists(s.SQL, listTable, func(param int) bool {
+	expanded, err := sqltext.ExpandLists(s.SQL, engine.ListTable, func(param int) bool {
 		return param <= len(values) && values[param-1].Kind == value.List
 	})
 	if err != nil {
@@ -133,33 +131,4 @@ func (s *Stmt) expandLists(values []value.Value) (*Stmt, error) {
 		return s, err
 	}
 	return other, nil
-}
-
-func (s *Stmt) bindValues(values []value.Value, lists [][]value.Value) (err error) {
-	defer s.c.guard(enter(), s.SQL, &err)
-	s.c.noteUse(s)
-	for i := range values {
-		switch v := &values[i]; v.Kind {
-		case value.Null:
-			err = s.raw.BindNull(i + 1)
-		case value.Integer:
-			err = s.raw.BindInt64(i+1, v.Int)
-		case value.Real:
-			err = s.raw.BindFloat(i+1, v.Float())
-		case value.Text:
-			err = s.raw.BindText(i+1, v.Data)
-		case value.Blob:
-			err = s.raw.BindBlob(i+1, v.Bytes())
-		case value.List:
-			s.holdsBig = true
-			err = s.raw.BindPointer(i+1, lists[v.Int])
-		}
-		if len(values[i].Data) >= bigValueBytes {
-			s.holdsBig = true
-		}
-		if err != nil {
-			return s.c.translate(s.SQL, err)
-		}
-	}
-	return nil
 }

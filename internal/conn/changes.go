@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3"
-
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/sqltext"
 )
 
@@ -22,49 +21,82 @@ type TableChanges struct {
 	wrote                 bool
 }
 
-// intent is a change that the authorizer has seen in a statement.
+// intent is a change that the authorizer has seen in a statement or its triggers.
 type intent struct {
-	action        sqlite3.AuthorizerActionCode
+	action        engine.Action
 	table, column string
 }
 
-func (t *traits) noteIntent(action sqlite3.AuthorizerActionCode, first, second string) {
+func (t *traits) noteIntent(action engine.Action, first, second string) {
 	switch action {
-	case sqlite3.AUTH_UPDATE, sqlite3.AUTH_DROP_TABLE, sqlite3.AUTH_DROP_VTABLE, sqlite3.AUTH_CREATE_TABLE, sqlite3.AUTH_CREATE_VIEW:
+	case engine.Insert, engine.Update, engine.Delete, engine.DropTable, engine.DropVirtualTable, engine.CreateTable, engine.CreateView:
 		t.intents = append(t.intents, intent{action, first, second})
-	case sqlite3.AUTH_ALTER_TABLE, sqlite3.AUTH_DROP_INDEX:
+	case engine.AlterTable, engine.DropIndex:
 		t.intents = append(t.intents, intent{action: action, table: second})
 	default:
 	}
 }
 
-func (c *Conn) noteIntents(s *Stmt) {
+func (c *Conn) noteIntents(s *Stmt) error {
+	if len(s.intents) == 0 {
+		return nil
+	}
+	replaces, err := c.mayReplace(s)
 	for _, i := range s.intents {
 		switch changes := c.changesOf(i.table); i.action {
-		case sqlite3.AUTH_UPDATE:
-			changes.Updated[strings.ToLower(i.column)] = true
-		case sqlite3.AUTH_DROP_INDEX, sqlite3.AUTH_CREATE_TABLE, sqlite3.AUTH_CREATE_VIEW:
+		case engine.Insert:
+			changes.Inserted, changes.LostRows = true, changes.LostRows || replaces
+		case engine.Update:
+			changes.Updated[strings.ToLower(i.column)], changes.LostRows = true, changes.LostRows || replaces
+		case engine.Delete:
+			changes.LostRows = true
+		case engine.DropIndex, engine.CreateTable, engine.CreateView:
 			changes.Redefined = true
-		case sqlite3.AUTH_ALTER_TABLE:
-			renames := slices.ContainsFunc(sqltext.Tokens(s.SQL), func(t sqltext.Token) bool { return t.Is("rename") })
-			changes.Reshaped = changes.Reshaped || renames
+		case engine.AlterTable:
+			changes.Reshaped = changes.Reshaped || slices.ContainsFunc(sqltext.Tokens(s.SQL), func(t sqltext.Token) bool { return t.Is("rename") })
 		default:
 			changes.Reshaped = true
 		}
 	}
+	return err
 }
 
-// noteRow sees the rows that REPLACE deletes too, which the authorizer knows nothing of.
-func (c *Conn) noteRow(row sqlite3.PreUpdateData) {
-	changes := c.changesOf(row.Table)
-	if row.Op == sqlite3.AUTH_DELETE {
-		changes.LostRows = true
-		return
+// mayReplace reports whether REPLACE could delete rows for s. Neither the authorizer nor a hook
+// that every build has would tell. The clause may stand in s, in a trigger, or in a constraint.
+func (c *Conn) mayReplace(s *Stmt) (bool, error) {
+	if !s.changes {
+		return false, nil
 	}
-	if changes.Inserted = changes.Inserted || row.Op == sqlite3.AUTH_INSERT; !changes.wrote {
-		changes.wrote, changes.FirstRowID, changes.LastRowID = true, row.NewRowID, row.NewRowID
+	if c.replacing.generation != c.generation+1 {
+		rows, err := c.Inspect("SELECT sql FROM (SELECT sql FROM main.sqlite_schema UNION ALL SELECT sql FROM temp.sqlite_schema) WHERE sql LIKE '%replace%'")
+		if err != nil {
+			return true, err
+		}
+		c.replacing.generation = c.generation + 1
+		c.replacing.found = slices.ContainsFunc(rows, func(row []string) bool { return hasReplaceClause(row[0]) })
 	}
-	changes.FirstRowID, changes.LastRowID = min(changes.FirstRowID, row.NewRowID), max(changes.LastRowID, row.NewRowID)
+	return c.replacing.found || hasReplaceClause(s.SQL), nil
+}
+
+func hasReplaceClause(sql string) bool {
+	tokens := sqltext.Tokens(sql)
+	for i, t := range tokens {
+		if function := i+1 < len(tokens) && tokens[i+1].Is("("); t.Is("replace") && !function {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Conn) watchChanges() {
+	c.changed = map[string]*TableChanges{}
+	c.raw.WatchRows(func(table string, rowID int64) {
+		changes := c.changesOf(table)
+		if !changes.wrote {
+			changes.wrote, changes.FirstRowID, changes.LastRowID = true, rowID, rowID
+		}
+		changes.FirstRowID, changes.LastRowID = min(changes.FirstRowID, rowID), max(changes.LastRowID, rowID)
+	})
 }
 
 func (c *Conn) changesOf(table string) *TableChanges {

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3"
-
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/sqltext"
 )
 
@@ -39,50 +38,52 @@ var inspectingPragmas = []string{
 	"foreign_key_list", "foreign_key_check", "integrity_check", "quick_check",
 }
 
-func (c *Conn) authorize(action sqlite3.AuthorizerActionCode, first, second, database, trigger string) sqlite3.AuthorizerReturnCode {
-	t := c.observed
-	if t == nil { // our own statement, or one that SQLite runs for itself
-		return sqlite3.AUTH_OK
-	}
+// authorizer fills in the traits of a user's statement as it is compiled.
+type authorizer struct {
+	c *Conn
+	t *traits
+}
+
+func (a authorizer) authorize(action engine.Action, first, second, database, trigger string) engine.Verdict {
+	c, t := a.c, a.t
 	if c.role == Maintainer {
 		t.noteIntent(action, first, second)
 	}
 	switch action {
-	case sqlite3.AUTH_READ, sqlite3.AUTH_SELECT, sqlite3.AUTH_RECURSIVE:
-	case sqlite3.AUTH_FUNCTION:
+	case engine.Call:
 		t.noteFunction(strings.ToLower(second), c.role == Reader && trigger == "")
-	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
+	case engine.Insert, engine.Update, engine.Delete:
 		t.changes, t.temporary = true, t.temporary || database == "temp"
-		t.inserts = t.inserts || action == sqlite3.AUTH_INSERT && trigger == ""
-	case sqlite3.AUTH_PRAGMA:
+		t.inserts = t.inserts || action == engine.Insert && trigger == ""
+	case engine.Pragma:
 		return c.authorizePragma(t, strings.ToLower(first), second, database)
-	case sqlite3.AUTH_TRANSACTION:
+	case engine.Transaction:
 		t.control = first
 		return c.refuseIfShared(t, first+" cannot span calls on a shared writer; use Write or BeginTx, or Maintain for a migration")
-	case sqlite3.AUTH_ATTACH, sqlite3.AUTH_DETACH:
+	case engine.Attach, engine.Detach:
 		t.alone = true
 		return c.refuseIfShared(t, "ATTACH and DETACH would reach one connection only; use OnConnect, or Maintain")
-	case sqlite3.AUTH_SAVEPOINT:
+	case engine.Savepoint:
 		t.local, t.savepoint = "a savepoint needs a transaction; use Write or BeginTx", true
 		if strings.HasPrefix(strings.ToLower(second), savepointPrefix) {
 			t.refusal = "savepoint names that start with " + savepointPrefix + " are reserved"
-			return sqlite3.AUTH_DENY
+			return engine.Deny
 		}
-	case sqlite3.AUTH_CREATE_TEMP_TABLE, sqlite3.AUTH_CREATE_TEMP_VIEW, sqlite3.AUTH_CREATE_TEMP_TRIGGER:
+	case engine.CreateTempTable, engine.CreateTempView, engine.CreateTempTrigger:
 		database = "temp" // for a trigger, SQLite names that of its table
 		fallthrough
-	case sqlite3.AUTH_CREATE_TABLE, sqlite3.AUTH_CREATE_VIEW, sqlite3.AUTH_CREATE_VTABLE:
+	case engine.CreateTable, engine.CreateView, engine.CreateVirtualTable:
 		if t.schema = true; database == "temp" {
 			t.local = "a temporary object would reach one connection only; use it inside one Write, or use OnConnect"
 		}
-	case sqlite3.AUTH_ANALYZE:
+	case engine.Analyze:
 		t.schema, c.analyzed = true, true
-	case sqlite3.AUTH_DROP_TABLE:
+	case engine.DropTable:
 		t.schema, t.drops = true, first
 	default:
 		t.schema = true
 	}
-	return sqlite3.AUTH_OK
+	return engine.Allow
 }
 
 func (t *traits) noteFunction(name string, standsAlone bool) {
@@ -97,12 +98,12 @@ func (t *traits) noteFunction(name string, standsAlone bool) {
 	}
 }
 
-func (c *Conn) authorizePragma(t *traits, name, argument, database string) sqlite3.AuthorizerReturnCode {
+func (c *Conn) authorizePragma(t *traits, name, argument, database string) engine.Verdict {
 	t.pragma = true
 	hasArgument := argument != ""
 	switch {
 	case name == "wal_checkpoint" && c.db.Supervised:
-		return sqlite3.AUTH_IGNORE // it would wait out the busy timeout for Litestream's read lock
+		return engine.Ignore // it would wait out the busy timeout for Litestream's read lock
 	case name == "wal_checkpoint":
 		t.writes, t.alone = true, true
 	case name == "optimize" || name == "incremental_vacuum":
@@ -116,36 +117,37 @@ func (c *Conn) authorizePragma(t *traits, name, argument, database string) sqlit
 	case name == "defer_foreign_keys":
 		t.writes = true
 		if c.role == Reader {
-			return sqlite3.AUTH_IGNORE
+			return engine.Ignore
 		}
 		c.user.deferredKeys = true
 	case name == "foreign_keys" && c.role == Maintainer:
 		// A migration that ends by turning them on would make the next one's DROP TABLE cascade.
-		return sqlite3.AUTH_IGNORE
+		return engine.Ignore
 	default:
 		t.alone = true
 		if main := database == "" || database == "main"; main && !c.noteSetting(name, argument) {
-			return sqlite3.AUTH_IGNORE
+			return engine.Ignore
 		}
 		return c.refuseIfShared(t, "PRAGMA "+name+" would change a setting of one connection only; use Options or OnConnect, or Maintain")
 	}
-	return sqlite3.AUTH_OK
+	return engine.Allow
 }
 
-func (c *Conn) refuseIfShared(t *traits, refusal string) sqlite3.AuthorizerReturnCode {
+func (c *Conn) refuseIfShared(t *traits, refusal string) engine.Verdict {
 	if c.role == Maintainer || c.role == settingUp {
-		return sqlite3.AUTH_OK
+		return engine.Allow
 	}
 	t.refusal = refusal
-	return sqlite3.AUTH_DENY
+	return engine.Deny
 }
 
 // complete adds what the authorizer cannot tell.
-func (c *Conn) complete(t *traits, stmt *sqlite3.Stmt) error {
+func (s *Stmt) complete() error {
+	t := &s.traits
 	// PRAGMA journal_mode counts as a write even when it only asks.
-	t.writes = t.writes || !stmt.ReadOnly() && (!t.pragma || t.changes)
+	t.writes = t.writes || !s.raw.ReadOnly() && (!t.pragma || t.changes)
 	// Of a CREATE that finds its virtual table in place, the authorizer sees only an INSERT into sqlite_schema.
-	t.schema = t.schema || t.changes && sqltext.First(stmt.SQL()).Is("create")
+	t.schema = t.schema || t.changes && sqltext.First(s.SQL).Is("create")
 	if t.schema || !t.writes {
 		// What was seen were changes to sqlite_schema, or the set-up of a virtual table.
 		t.changes, t.inserts = false, false
@@ -154,7 +156,7 @@ func (c *Conn) complete(t *traits, stmt *sqlite3.Stmt) error {
 		return nil
 	}
 	// VACUUM has no authorizer action, but it has an opcode.
-	program, err := c.explain(stmt.SQL())
+	program, err := s.c.explain(s.SQL)
 	t.vacuum = slices.ContainsFunc(program, func(i instruction) bool { return i.opcode == "Vacuum" })
 	t.alone = t.alone || t.vacuum
 	return err

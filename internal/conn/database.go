@@ -2,19 +2,16 @@ package conn
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"time"
 
-	"github.com/ncruces/go-sqlite3/vfs/mvcc"
-
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/engine"
 )
 
 // Access says how a database is opened.
@@ -34,6 +31,7 @@ const DefaultMemoryBytes = 128 << 20 << (strconv.IntSize / 64 * 4)
 
 // Database is what all connections to one database share.
 type Database struct {
+	Engine      engine.Engine
 	Path        string // absolute, unless Access is InMemory
 	Access      Access
 	FullSync    bool
@@ -44,26 +42,11 @@ type Database struct {
 	MemoryBytes int64
 	OnConnect   func(context.Context, *Conn) error
 
-	memoryName string
-	budget     budget
-	commits    atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
-	analyses   atomic.Uint64
-}
-
-func fileURI(path, query string) string {
-	escaped := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
-	return "file:" + escaped + "?" + query
-}
-
-func (d *Database) uri(vfs string) string {
-	switch d.Access {
-	case InMemory:
-		return fileURI("/"+d.memoryName, "vfs="+vfs)
-	case Immutable:
-		return fileURI(d.Path, "immutable=1&vfs="+vfs)
-	default:
-		return fileURI(d.Path, "vfs="+vfs)
-	}
+	memory   engine.Memory // for InMemory
+	claim    *claim        // otherwise
+	budget   budget
+	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
+	analyses atomic.Uint64
 }
 
 // directory is empty for a database that has no file.
@@ -74,40 +57,47 @@ func (d *Database) directory() string {
 	return filepath.Dir(d.Path)
 }
 
-// Load creates an InMemory database, with the contents of file unless that is empty.
-// [Database.Unload] must follow, also after an error.
-func (d *Database) Load(ctx context.Context, file string) error {
-	d.memoryName = "litepace-" + rand.Text()
-	mvcc.Create(d.memoryName, mvcc.Snapshot{})
-	if file == "" {
-		return nil
+// Acquire comes before any connection. An InMemory database gets the contents of file, unless
+// that is empty. [Database.Release] must follow, also after an error.
+func (d *Database) Acquire(ctx context.Context, file string) (err error) {
+	if d.Access != InMemory {
+		d.claim, err = claimFile(d.Path, d.Engine.Name())
+		return err
+	}
+	if d.memory, err = d.Engine.NewMemory(); err != nil || file == "" {
+		return err
 	}
 	source := &Database{
-		Path: file, Access: ReadOnly, OnConnect: d.OnConnect,
+		Engine: d.Engine, Path: file, Access: ReadOnly, OnConnect: d.OnConnect,
 		BusyTimeout: d.BusyTimeout, CacheBytes: d.CacheBytes, MemoryBytes: d.MemoryBytes,
+	}
+	defer source.Release()
+	if err := source.Acquire(ctx, file); err != nil {
+		return err
 	}
 	c, err := source.Open(ctx, Reader, new(Activity))
 	if err != nil {
 		return err
 	}
 	c.Watch(ctx)
-	return errors.Join(c.copyTo(d.uri("mvcc")), c.Close())
+	return errors.Join(c.translate("", c.raw.CopyTo(engine.Location{Memory: d.memory})), c.Close())
 }
 
-// Unload frees an InMemory database once its connections have closed.
-func (d *Database) Unload() {
-	if d.memoryName != "" {
-		mvcc.Delete(d.memoryName)
+// Release comes after the last connection has closed.
+func (d *Database) Release() {
+	if d.memory != nil {
+		d.memory.Free()
 	}
+	d.claim.release()
 }
 
 // CopyToFile writes one snapshot of the database into path, which must be an empty file.
 // No transaction may be open.
-func (c *Conn) CopyToFile(path string) error { return c.copyTo(fileURI(path, "vfs=os")) }
-
-func (c *Conn) copyTo(uri string) error {
-	_, err := c.strings("VACUUM INTO ?", uri)
-	return err
+func (c *Conn) CopyToFile(path string) error {
+	if c.broken {
+		return errBroken("")
+	}
+	return c.translate("", c.raw.CopyTo(engine.Location{Path: path}))
 }
 
 // CheckFile refuses, with the reason, a file that would open but not work as asked.
@@ -135,7 +125,11 @@ func (d *Database) CheckFile(allowNetwork bool) error {
 }
 
 // inWALMode reads the format version: https://sqlite.org/fileformat.html#the_database_header
-func inWALMode(path string) bool { return byteAt(path, 18) == 2 }
+// It leaves alone a file that is in use, since closing any descriptor drops the locks of C SQLite.
+func inWALMode(path string) bool {
+	_, err := os.Stat(path + "-wal")
+	return err == nil || byteAt(path, 18) == 2
+}
 
 // byteAt returns 0 if there is no such byte, and 1 if there may be one that cannot be read.
 func byteAt(path string, offset int64) byte {

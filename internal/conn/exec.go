@@ -79,9 +79,8 @@ func (c *Conn) prepareRest(rest string) (*Stmt, error) {
 }
 
 // run steps a bound statement to its end.
-func (s *Stmt) run() (result Result, err error) {
+func (s *Stmt) run() (Result, error) {
 	c := s.c
-	defer c.guard(enter(), s.SQL, &err)
 	if s.vacuum {
 		defer c.db.commits.Add(1)
 	}
@@ -99,20 +98,12 @@ func (s *Stmt) run() (result Result, err error) {
 		if err := s.checkDrop(); err != nil {
 			return Result{}, err
 		}
-		return Result{}, c.translate(s.SQL, s.raw.Exec())
+		return Result{}, c.translate(s.SQL, s.raw.Run(&s.args))
 	}
-	// SQLite keeps the previous rowid when a statement inserts nothing, so clear it
-	// first, unless the statement itself asks for it.
-	previous := c.raw.LastInsertRowID()
-	if previous != 0 && !s.lastRowID {
-		c.raw.SetLastInsertRowID(0)
-	}
-	err = s.raw.Exec()
-	result.RowsAffected = c.raw.Changes()
-	if latest := c.raw.LastInsertRowID(); latest == 0 {
-		c.raw.SetLastInsertRowID(previous)
-	} else if s.inserts && result.RowsAffected > 0 {
-		result.LastInsertID = latest
+	effect, err := s.raw.Change(&s.args, s.lastRowID)
+	result := Result{RowsAffected: effect.Changes}
+	if s.inserts && effect.Changes > 0 {
+		result.LastInsertID = effect.InsertID
 	}
 	return result, c.translate(s.SQL, err)
 }

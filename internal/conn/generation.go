@@ -1,7 +1,5 @@
 package conn
 
-import "github.com/ncruces/go-sqlite3"
-
 // What we know of a statement, such as whether it writes or what it drops, comes from compiling it,
 // and holds for that schema alone. SQLite compiles against the last schema that it read, however
 // old, and then again inside step, where nobody looks. So each statement belongs to one generation
@@ -12,14 +10,14 @@ const readSchema = "SELECT 1 FROM sqlite_schema LIMIT 0"
 
 // SyncSchema fixes what the open transaction sees, and forgets the statements of older schemas.
 func (c *Conn) SyncSchema() error {
-	if c.schemaKnown || c.role == settingUp {
+	if c.schemaKnown || c.role == settingUp && !c.broken {
 		return nil
 	}
 	if err := c.runControl(readSchema); err != nil {
 		return err
 	}
 	// Whatever outdates a statement outdates this one too.
-	if generation := c.control[readSchema].Status(sqlite3.STMTSTATUS_REPREPARE, false); generation != c.generation {
+	if generation := c.control[readSchema].Compiles(); generation != c.generation {
 		c.generation = generation
 		c.emptyCache()
 	}

@@ -2,29 +2,34 @@ package conn
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"strconv"
 
-	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/ext/fts5"
-	"github.com/ncruces/go-sqlite3/ext/rtree"
-	"github.com/ncruces/go-sqlite3/ext/vec1"
-
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/engine"
 )
 
 // Open opens a connection, applies every setting and reads each back.
 func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Conn, error) {
-	c := &Conn{db: d, role: role, activity: activity, cache: map[string]*Stmt{}, control: map[string]*sqlite3.Stmt{}}
-	c.analyses, c.vfsName, c.layout.wanted = d.analyses.Load(), d.registerVFS(), map[string]string{}
+	c := &Conn{db: d, role: role, activity: activity, stop: ctx, cache: map[string]*Stmt{}, control: map[string]engine.Stmt{}}
+	c.analyses, c.layout.wanted = d.analyses.Load(), map[string]string{}
+	var err error
+	c.raw, err = d.Engine.Open(ctx, engine.Config{
+		Location: engine.Location{Path: d.Path, Memory: d.memory},
+		ReadOnly: role == Reader, Create: role == Writer, Immutable: d.Access == Immutable, Bare: role == Checkpointer,
+		SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped,
+	})
+	if err != nil {
+		c.broken = true
+		return nil, c.translate("", err)
+	}
 	ready := false
 	defer func() { // also when OnConnect panics
 		if !ready {
 			_ = c.Close() // the failure says more
 		}
 	}()
-	c.Watch(ctx)
-	err := c.open(ctx)
+	err = c.setUp()
 	if err == nil && role != Checkpointer {
 		err = c.runOnConnect(ctx)
 	}
@@ -32,6 +37,9 @@ func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Co
 		if err = c.applyLayout(); err == nil {
 			err = c.openFile()
 		}
+	}
+	if err == nil {
+		err = c.findFiles()
 	}
 	if err != nil {
 		return nil, err
@@ -41,31 +49,17 @@ func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Co
 	return c, nil
 }
 
-func (c *Conn) open(ctx context.Context) (err error) {
-	defer c.guard(enter(), "", &err)
-	uri, memory := c.db.uri(c.vfsName), c.db.MemoryBytes
-	switch c.role {
-	case Reader:
-		uri, memory = uri+"&mode=ro", memory+mmapBytes
-	case Maintainer, Checkpointer:
-		uri += "&mode=rw"
-	default:
-	}
-	if c.raw, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, memory), uri); err != nil {
-		return c.translate("", err)
-	}
-	c.raw.SetInterrupt(&interruptContext{context.Background(), c})
-	if err := c.heap.attach(c.raw); err != nil {
-		return c.translate("", err)
-	}
-	c.heap.enlargeStack()
-	c.heap.disableStat4(c.raw)
+func (c *Conn) setUp() error {
 	if err := c.applySettings(); err != nil {
 		return err
 	}
-	// SQLite's own checkpoint would run inside COMMIT.
-	if err := errors.Join(c.raw.WALAutoCheckpoint(0), c.addExtensions()); err != nil {
-		return c.translate("", err)
+	if c.role == Maintainer {
+		c.watchChanges()
+	}
+	if c.role == Writer {
+		if err := c.countChangesByUser(); err != nil {
+			return err
+		}
 	}
 	if c.role == Writer && c.db.OnConnect != nil {
 		pages, err := c.pragma("page_count")
@@ -76,30 +70,14 @@ func (c *Conn) open(ctx context.Context) (err error) {
 	return c.openFile()
 }
 
-func (c *Conn) addExtensions() (err error) {
-	if c.role == Checkpointer {
-		return nil
-	}
-	if c.role == Writer {
-		err = c.countChangesByUser()
-	}
-	if c.role == Maintainer {
-		c.changed = map[string]*TableChanges{}
-		c.raw.PreUpdateHook(c.noteRow)
-	}
-	return errors.Join(err, fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw),
-		registerList(c.raw), c.raw.SetAuthorizer(c.authorize))
-}
-
-func (c *Conn) openFile() (err error) {
-	defer c.guard(enter(), "", &err)
+func (c *Conn) openFile() error {
 	if c.db.Access == ReadWrite {
 		if err := c.set("journal_mode", "wal"); err != nil {
 			return err
 		}
 	}
 	// Reading the schema proves that this is a database, and opens its WAL.
-	if _, err := c.strings(readSchema); err != nil {
+	if _, err := c.Inspect(readSchema); err != nil {
 		return err
 	}
 	size, err := c.pragma("page_size")
@@ -109,39 +87,30 @@ func (c *Conn) openFile() (err error) {
 	if c.pageSize, err = strconv.Atoi(size); err != nil {
 		return err
 	}
-	if err := c.leaveCheckpointsToSupervisor(); err != nil {
+	if (c.role == Writer || c.role == Maintainer) && !c.raw.Writable() {
+		return dberr.New(dberr.ReadOnly, "", "the file cannot be written; mend its permissions or use the ReadOnly mode")
+	}
+	c.share.mayMap = c.role == Reader && c.db.Access != InMemory && c.db.Engine.MapBytes() > 0
+	// That also keeps the WAL if the supervisor dies first. Its successor needs it to tell this file from an old copy.
+	return c.translate("", c.raw.Set(engine.NoCheckpointOnClose, c.db.Supervised))
+}
+
+// findFiles comes after OnConnect, which may attach some.
+func (c *Conn) findFiles() error {
+	databases, err := c.Inspect("PRAGMA database_list")
+	if err != nil {
 		return err
 	}
-	return c.setUpRole()
-}
-
-// leaveCheckpointsToSupervisor also keeps the WAL if the supervisor dies first. Its
-// successor needs that to tell this file from an old copy.
-func (c *Conn) leaveCheckpointsToSupervisor() error {
-	if !c.db.Supervised {
-		return nil
+	c.walPath = databases[0][2] + "-wal"
+	c.attached = slices.ContainsFunc(databases[1:], func(row []string) bool { return row[1] != "temp" })
+	if mode, err := c.pragma("journal_mode"); err != nil || mode != "wal" {
+		return err
 	}
-	_, err := c.raw.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-	return c.translate("", err)
-}
-
-func (c *Conn) setUpRole() error {
-	switch {
-	case c.db.Access == InMemory:
-	case c.role == Reader:
-		c.share.mayMap = mmapBytes > 0
-		if mode, err := c.pragma("journal_mode"); err != nil {
-			return err
-		} else if mode == "wal" {
-			c.index = mapWALIndex(c.raw.Filename("main").String() + "-shm")
-		}
-	case c.role == Writer || c.role == Maintainer:
-		if readOnly, _ := c.raw.ReadOnly("main"); readOnly {
-			return dberr.New(dberr.ReadOnly, "", "the file cannot be written; mend its permissions or use the ReadOnly mode")
-		}
-		file, err := c.raw.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
-		c.wal, _ = file.(*walFile)
+	if err := c.raw.FindWAL(); err != nil {
 		return c.translate("", err)
+	}
+	if c.role == Reader {
+		c.index = (*Version)(c.raw.WALIndex())
 	}
 	return nil
 }
@@ -151,7 +120,9 @@ func (c *Conn) runOnConnect(ctx context.Context) (err error) {
 		return nil
 	}
 	// A commit across files is not atomic in WAL mode, so attached files are read-only.
-	_, _ = c.raw.Config(sqlite3.DBCONFIG_ENABLE_ATTACH_WRITE, false)
+	if err := c.raw.Set(engine.AttachForWriting, false); err != nil {
+		return c.translate("", err)
+	}
 	err = c.db.OnConnect(ctx, c)
 	if err != nil {
 		return dberr.New(dberr.CodeOf(err), "", "OnConnect: %w", err)
@@ -159,42 +130,11 @@ func (c *Conn) runOnConnect(ctx context.Context) (err error) {
 	if c.broken || c.InTransaction() {
 		return dberr.New(dberr.Misuse, "", "OnConnect left a transaction open or the connection broken")
 	}
-	_, _ = c.raw.Config(sqlite3.DBCONFIG_ENABLE_ATTACH_WRITE, true) // VACUUM attaches its copy
-	c.attached = c.raw.DBName(2) != ""
+	if err := c.raw.Set(engine.AttachForWriting, true); err != nil { // VACUUM attaches its copy
+		return c.translate("", err)
+	}
 	if c.role == Maintainer {
 		return c.set("foreign_keys", "0")
 	}
 	return nil
-}
-
-func (c *Conn) pragma(text string) (string, error) {
-	rows, err := c.strings("PRAGMA " + text)
-	if len(rows) == 0 {
-		return "", err
-	}
-	return rows[0][0], err
-}
-
-// strings runs one of our own statements, uncached and unchecked, and returns its rows as text.
-func (c *Conn) strings(query string, args ...string) (rows [][]string, err error) {
-	defer c.guard(enter(), query, &err)
-	stmt, _, err := c.raw.Prepare(query)
-	if err != nil {
-		return nil, c.translate(query, err)
-	}
-	for i, arg := range args {
-		err = errors.Join(err, stmt.BindText(i+1, arg))
-	}
-	for err == nil && stmt.Step() {
-		row := make([]string, stmt.ColumnCount())
-		for i := range row {
-			row[i] = stmt.ColumnText(i)
-		}
-		rows = append(rows, row)
-	}
-	if err == nil {
-		err = stmt.Err()
-	}
-	c.finalize(stmt)
-	return rows, c.translate(query, err)
 }

@@ -1,11 +1,8 @@
 package conn
 
 import (
-	"errors"
 	"slices"
 	"strings"
-
-	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/sqltext"
@@ -108,10 +105,9 @@ func (c *Conn) evict(query string) {
 	}
 }
 
-// compile hands SQLite one statement at a time: the driver copies all the text
+// compile hands SQLite one statement at a time: an engine copies all the text
 // that it is given, which would make a long script quadratic.
 func (c *Conn) compile(script string) (s *Stmt, err error) {
-	defer c.guard(enter(), script, &err)
 	if c.broken {
 		return nil, errBroken(script)
 	}
@@ -126,28 +122,26 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 			return nil, dberr.New(dberr.Auth, script[:end], "this SQLite has no encryption, so a key would protect nothing; use an encrypted disk")
 		}
 		s.traits = traits{}
-		c.observed = &s.traits
-		s.raw, tail, err = c.raw.PrepareFlags(script[:end], sqlite3.PREPARE_PERSISTENT)
-		c.observed = nil
+		s.raw, tail, err = c.raw.Prepare(script[:end], authorizer{c, &s.traits}.authorize)
 		s.SQL = script[:end-len(tail)]
 		// The semicolons in a trigger's body do not end it.
 		if err == nil || end == len(script) || !strings.HasSuffix(err.Error(), "incomplete input") {
 			break
 		}
 	}
-	switch {
-	case s.refusal != "" && errors.Is(err, sqlite3.AUTH):
+	switch err = c.translate(s.SQL, err); {
+	case s.refusal != "" && dberr.CodeOf(err) == dberr.Auth:
 		return nil, dberr.New(dberr.Auth, s.SQL, "%s", s.refusal)
 	case err != nil:
-		return nil, c.translate(s.SQL, err)
+		return nil, err
 	case s.raw == nil: // only comments
 		return s, nil
 	}
 	if rest := script[len(s.SQL):]; !sqltext.Empty(rest) {
 		s.rest = rest
 	}
-	s.params = describeParams(s.raw)
-	if err := c.complete(&s.traits, s.raw); err != nil {
+	s.params = describeParams(s.raw.Params())
+	if err := s.complete(); err != nil {
 		c.finalize(s.raw)
 		return nil, err
 	}

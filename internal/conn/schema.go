@@ -24,13 +24,13 @@ func (s *Stmt) checkDrop() error {
 	if enforced, err := s.c.pragma("foreign_keys"); err != nil || enforced == "0" {
 		return err
 	}
-	keys, err := s.c.strings(childKeys, s.drops)
+	keys, err := s.c.Inspect(childKeys, s.drops)
 	if err != nil {
 		return err
 	}
 	for _, key := range keys {
 		child, condition := key[0], key[1]
-		rows, err := s.c.strings("SELECT 1 FROM main." + sqltext.Quote(child) + " WHERE " + condition + " LIMIT 1")
+		rows, err := s.c.Inspect("SELECT 1 FROM main." + sqltext.Quote(child) + " WHERE " + condition + " LIMIT 1")
 		if err != nil {
 			return err
 		}
@@ -40,11 +40,6 @@ func (s *Stmt) checkDrop() error {
 		}
 	}
 	return nil
-}
-
-// Inspect runs a query of our own, and returns its rows as text.
-func (c *Conn) Inspect(query string, args ...string) ([][]string, error) {
-	return c.strings(query, args...)
 }
 
 // TableColumn describes a column of a table.
@@ -66,7 +61,7 @@ func (c *Conn) TableColumns(table string) ([]TableColumn, error) {
 	if strings.IndexByte(table, 0) >= 0 {
 		return nil, dberr.New(dberr.Misuse, "", "the table name %q contains a NUL byte", table)
 	}
-	rows, err := c.strings(tableColumns, table)
+	rows, err := c.Inspect(tableColumns, table)
 	if err == nil && len(rows) == 0 {
 		err = dberr.New(dberr.Generic, "", "no such table: %s", table)
 	}

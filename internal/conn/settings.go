@@ -35,7 +35,7 @@ func (c *Conn) applySettings() error {
 		{"fullfsync", flag(c.db.FullSync)},
 		{"checkpoint_fullfsync", "1"},
 		{"foreign_keys", flag(c.role != Maintainer)},
-		{"temp_store", "1"}, // through tempFile
+		{"temp_store", "1"}, // through engine.TempFile
 		{"cache_size", cacheSetting(c.firstCacheBytes())},
 	} {
 		if err := c.set(s.name, s.value); err != nil {
@@ -97,7 +97,7 @@ func (c *Conn) applyLayout() error {
 			return err
 		}
 	}
-	_, err := c.strings("VACUUM")
+	_, err := c.Inspect("VACUUM")
 	return err
 }
 

@@ -1,85 +1,68 @@
 package conn
 
 import (
-	"runtime/debug"
+	"math"
 	"slices"
-	"strings"
-
-	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/internal/value"
 )
 
-// Visitor sees each row until it wants no more, and a nil row after the last.
-// A row is valid until the next use of its statement.
+// Visitor sees each row, and a nil row after the last. It must neither change nor keep a row,
+// nor use the connection. Once it wants no more, it still sees the rows that were fetched already.
 type Visitor func(columns *value.Columns, row []value.Value) (more bool, err error)
 
-// Visit steps the statement for as long as visit asks, and counts the rows.
-// A panic in visit propagates.
-func (s *Stmt) Visit(visit Visitor) (count int64, err error) {
-	stepping := false
-	entered := enter()
-	defer func() {
-		if debug.SetPanicOnFault(entered); stepping {
-			if cause := recover(); cause != nil {
-				err = s.c.breakDown(s.SQL, cause)
-			}
-		}
-	}()
-	if s.c.broken {
-		return 0, errBroken(s.SQL)
-	}
-	for more := true; more && err == nil; {
-		var row []value.Value
-		stepping = true
-		row, err = s.step()
-		if stepping = false; err == nil {
-			more, err = visit(s.columns, row)
-		}
-		if row != nil {
-			count++
-		}
-	}
-	return count, err
+// Want says how far a statement may run for one [Stmt.Visit].
+type Want struct {
+	Rows int
+	Last bool // no further Visit follows
 }
 
-// step reads the columns after the first step, because that is when SQLite notices a changed schema.
-func (s *Stmt) step() ([]value.Value, error) {
-	raw := s.raw
-	more := raw.Step()
-	if !s.started {
-		s.started = true
-		s.refreshColumns()
-	}
-	if !more {
-		return nil, s.c.translate(s.SQL, raw.Err())
-	}
-	row, cells := s.row, s.cells[:len(s.row)]
-	// A row is a run of adjacent registers, so if the first is where it was, all are.
-	if len(cells) > 0 && cells[0] != raw.ColumnValue(0) {
-		for i := range cells {
-			cells[i] = raw.ColumnValue(i)
+// All is every row, and First the first alone.
+var (
+	All   = Want{math.MaxInt, true}
+	First = Want{1, true}
+)
+
+// Visit steps the statement for as long as want and visit ask, and counts the rows.
+func (s *Stmt) Visit(want Want, visit Visitor) (count int64, err error) {
+	for more := true; more && want.Rows > 0; {
+		if s.c.broken {
+			return count, errBroken(s.SQL)
+		}
+		batch, failure := s.raw.Fetch(&s.args, want.Rows, want.Last)
+		// Translating may abandon the connection, but rows never come with a fatal error.
+		if failure = s.c.translate(s.SQL, failure); !s.started && !s.c.broken {
+			s.started = true
+			s.refreshColumns() // the first step is when SQLite notices a changed schema
+		}
+		for cells := batch.Cells; batch.Rows > 0; batch.Rows-- {
+			width := len(s.columns.List)
+			count++
+			want.Rows--
+			again, err := visit(s.columns, cells[:width:width])
+			if err != nil {
+				return count, err
+			}
+			more, cells = more && again, cells[width:]
+		}
+		if failure != nil {
+			return count, failure
+		}
+		if batch.Done {
+			_, err = visit(s.columns, nil)
+			return count, err
 		}
 	}
-	for i := range row {
-		row[i] = cellValue(cells[i])
-	}
-	return row, nil
+	return count, nil
 }
 
 func (s *Stmt) refreshColumns() {
-	compiles := s.raw.Status(sqlite3.STMTSTATUS_REPREPARE, false)
+	compiles := s.raw.Compiles()
 	if s.columns != nil && compiles == s.compiles {
 		return
 	}
 	s.compiles = compiles
-	list := make([]value.Column, s.raw.ColumnCount())
-	for i := range list {
-		list[i] = value.Column{Name: s.raw.ColumnName(i), Declared: strings.ToUpper(s.raw.ColumnDeclType(i))}
-	}
-	s.cells = make([]sqlite3.Value, len(list))
-	if s.columns == nil || !slices.Equal(list, s.columns.List) {
+	if list := s.raw.Columns(); s.columns == nil || !slices.Equal(list, s.columns.List) {
 		s.columns = &value.Columns{List: list, SQL: s.SQL, Extremes: s.extremes}
-		s.row = make([]value.Value, len(list))
 	}
 }

@@ -4,9 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/value"
 )
 
@@ -22,9 +21,9 @@ type Stmt struct {
 	traits
 
 	c          *Conn
-	raw        *sqlite3.Stmt // nil for text with no statement in it
-	script     string        // the text that it is the first statement of
-	rest       string        // the statements that follow it there
+	raw        engine.Stmt // nil for text with no statement in it
+	script     string      // the text that it is the first statement of
+	rest       string      // the statements that follow it there
 	generation int
 	params     params
 	cached     bool
@@ -34,12 +33,10 @@ type Stmt struct {
 	runs         int // that could have done without a savepoint
 	allOrNothing bool
 
+	args     value.Args // until it has started
 	started  bool
-	holdsBig bool // bound values are worth freeing at Finish
-	compiles int  // how often SQLite had recompiled it when columns was made
+	compiles int // how often SQLite had recompiled it when columns was made
 	columns  *value.Columns
-	cells    []sqlite3.Value // where SQLite kept the last row
-	row      []value.Value
 }
 
 // Writes reports whether the statement can change the database.
@@ -123,18 +120,11 @@ func (s *Stmt) Finish() (err error) {
 	if !s.busy {
 		return nil
 	}
-	defer s.c.checkIn(s)
-	defer s.c.guard(enter(), s.SQL, &err)
-	if s.c.broken {
-		return nil
-	}
-	if s.started {
-		s.started = false
+	if s.started && !s.c.broken {
 		err = s.c.translate(s.SQL, s.raw.Reset())
 	}
-	if s.holdsBig {
-		s.holdsBig = false
-		_ = s.raw.ClearBindings() // cannot fail
-	}
+	s.started = false
+	s.dropArgs()
+	s.c.checkIn(s)
 	return err
 }

@@ -3,13 +3,12 @@ package conn
 import (
 	"strconv"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/value"
 )
 
 // InTransaction reports whether a transaction is open. SQLite ends one by itself after some errors.
-func (c *Conn) InTransaction() bool { return !c.broken && !c.raw.GetAutocommit() }
+func (c *Conn) InTransaction() bool { return !c.broken && c.raw.InTransaction() }
 
 // BeginRead starts a transaction whose snapshot its first query takes.
 func (c *Conn) BeginRead() error {
@@ -23,9 +22,14 @@ func (c *Conn) BeginWrite() error { return c.runControl("BEGIN IMMEDIATE") }
 // Commit commits. After an error the transaction is gone all the same.
 func (c *Conn) Commit() error {
 	c.stop, c.schemaKnown = nil, false
-	c.wal.startBatch()
+	if c.broken {
+		return errBroken("COMMIT")
+	}
+	c.raw.JoinWALWrites(true)
 	err := c.runControl("COMMIT")
-	c.wal.dropBatch()
+	if !c.broken {
+		c.raw.JoinWALWrites(false)
+	}
 	if err != nil {
 		c.Rollback()
 	}
@@ -95,11 +99,10 @@ func (c *Conn) UndoSavepoint(depth int) error {
 
 // CheckDeferredKeys reports what would otherwise fail everybody's COMMIT.
 func (c *Conn) CheckDeferredKeys() error {
-	violations, _, err := c.raw.Status(sqlite3.DBSTATUS_DEFERRED_FKS, false)
-	if violations != 0 {
+	if c.raw.ViolatesDeferredKeys() {
 		return dberr.New(dberr.ForeignKey, "", "%s", dberr.ForeignKeyFailed)
 	}
-	return c.translate("", err)
+	return nil
 }
 
 // runUnwatched is runControl for a statement that must not be interrupted.
@@ -113,16 +116,17 @@ func (c *Conn) runUnwatched(query string) error {
 
 // runControl runs one of our own constant statements, which stay compiled.
 func (c *Conn) runControl(query string) (err error) {
-	defer c.guard(enter(), query, &err)
 	if c.broken {
 		return errBroken(query)
 	}
 	stmt := c.control[query]
 	if stmt == nil {
-		if stmt, _, err = c.raw.PrepareFlags(query, sqlite3.PREPARE_PERSISTENT); err != nil {
+		if stmt, _, err = c.raw.Prepare(query, nil); err != nil {
 			return c.translate(query, err)
 		}
 		c.control[query] = stmt
 	}
-	return c.translate(query, stmt.Exec())
+	return c.translate(query, stmt.Run(&noArgs))
 }
+
+var noArgs value.Args

@@ -1,9 +1,8 @@
 package conn
 
 import (
-	"errors"
-
-	"github.com/ncruces/go-sqlite3"
+	"github.com/litepace/litepace/internal/engine"
+	"github.com/litepace/litepace/internal/value"
 )
 
 // user is what the present caller has done to a connection that others will use next.
@@ -16,14 +15,18 @@ type user struct {
 }
 
 // noteUse runs before each of a user's statements.
-func (c *Conn) noteUse(s *Stmt) {
+func (c *Conn) noteUse(s *Stmt) error {
+	if c.broken {
+		return errBroken(s.SQL)
+	}
 	u := &c.user
 	if !u.started {
-		u.started, u.changesStart = true, c.raw.TotalChanges()
+		u.started = true
+		_, u.changesStart = c.raw.Changes()
 	}
 	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
-	c.noteIntents(s)
 	c.tainted = c.tainted || s.temporary && c.role == Writer
+	return c.noteIntents(s)
 }
 
 // UsedSavepoints reports whether the present user may have left a savepoint of its own open.
@@ -41,7 +44,7 @@ func (c *Conn) ForgetUser() {
 	if c.broken {
 		return
 	}
-	c.raw.SetLastInsertRowID(0)
+	c.raw.ClearLastInsertID()
 	if deferredKeys {
 		c.schemaKnown = false
 		if _, err := c.pragma("defer_foreign_keys=0"); err != nil {
@@ -52,12 +55,14 @@ func (c *Conn) ForgetUser() {
 
 // countChangesByUser replaces two functions whose counts SQLite has no call to clear.
 func (c *Conn) countChangesByUser() error {
-	total := func() int64 { return c.raw.TotalChanges() - c.user.changesStart }
-	return errors.Join(
-		c.raw.CreateFunction("total_changes", 0, sqlite3.INNOCUOUS, func(ctx sqlite3.Context, _ ...sqlite3.Value) {
-			ctx.ResultInt64(total())
-		}),
-		c.raw.CreateFunction("changes", 0, sqlite3.INNOCUOUS, func(ctx sqlite3.Context, _ ...sqlite3.Value) {
-			ctx.ResultInt64(min(c.raw.Changes(), total()))
-		}))
+	define := func(name string, pick func(last, total int64) int64) error {
+		return c.translate("", c.raw.Define(engine.Function{Name: name, Innocuous: true, Call: func([]value.Value) (value.Value, error) {
+			last, total := c.raw.Changes()
+			return value.Int(pick(last, total-c.user.changesStart)), nil
+		}}))
+	}
+	if err := define("total_changes", func(_, total int64) int64 { return total }); err != nil {
+		return err
+	}
+	return define("changes", func(last, total int64) int64 { return min(last, total) })
 }

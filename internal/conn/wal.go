@@ -1,17 +1,15 @@
 package conn
 
 import (
+	"cmp"
 	"errors"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/engine"
 )
-
-// frameHeaderBytes precedes each page in the WAL: https://sqlite.org/fileformat.html#walformat
-const frameHeaderBytes = 24
 
 // Version changes with every commit to the database, by any process. It is the
 // first copy of the WAL index header, which SQLite writes last in a commit.
@@ -27,20 +25,22 @@ func (c *Conn) ReadVersion(v *Version) bool {
 	case c.db.Access == InMemory || c.db.Access == Immutable:
 		v[0] = c.db.commits.Load()
 		return true
-	default:
-		return c.index.read(v)
+	case c.index == nil:
+		return false
 	}
+	for i := range v {
+		v[i] = atomic.LoadUint64(&c.index[i])
+	}
+	return true
 }
 
 // WALBytes is how far into the WAL the connection has written since the previous call,
 // whether that was committed or not. It is negative if there were no writes.
 func (c *Conn) WALBytes() int64 {
-	if c.wal == nil || c.wal.extent == 0 {
+	if c.broken {
 		return -1
 	}
-	extent := c.wal.extent
-	c.wal.extent = 0
-	return extent
+	return cmp.Or(c.raw.WALExtent(), -1)
 }
 
 // WALBytesAt is how much of the WAL was in use at a Version that ReadVersion gave, whoever wrote it.
@@ -50,21 +50,11 @@ func (c *Conn) WALBytesAt(v *Version) int64 {
 }
 
 func (c *Conn) frameBytes(frames int) int64 {
-	return int64(frames) * int64(c.pageSize+frameHeaderBytes)
+	return int64(frames) * int64(c.pageSize+engine.FrameHeaderBytes)
 }
 
 // WALPath is the name of the WAL file, with symbolic links resolved.
-func (c *Conn) WALPath() string { return c.raw.Filename("main").WAL() }
-
-// CheckpointMode is how much a checkpoint does: https://sqlite.org/c3ref/wal_checkpoint_v2.html
-type CheckpointMode = sqlite3.CheckpointMode
-
-// The modes of a checkpoint.
-const (
-	Passive  = sqlite3.CHECKPOINT_PASSIVE
-	Restart  = sqlite3.CHECKPOINT_RESTART
-	Truncate = sqlite3.CHECKPOINT_TRUNCATE
-)
+func (c *Conn) WALPath() string { return c.walPath }
 
 // Progress is the outcome of a checkpoint.
 type Progress struct {
@@ -74,12 +64,11 @@ type Progress struct {
 }
 
 // Checkpoint copies the WAL into the database, waiting up to wait for each lock.
-func (c *Conn) Checkpoint(mode CheckpointMode, wait time.Duration) (p Progress, err error) {
-	defer c.guard(enter(), "", &err)
-	if err := c.raw.BusyTimeout(wait); err != nil {
-		return p, c.translate("", err)
+func (c *Conn) Checkpoint(mode engine.CheckpointMode, wait time.Duration) (p Progress, err error) {
+	if c.broken {
+		return p, errBroken("")
 	}
-	used, copied, err := c.raw.WALCheckpoint("main", mode)
+	used, copied, err := c.raw.Checkpoint(mode, wait)
 	if err = c.translate("", err); errors.Is(err, dberr.ErrBusy) {
 		p.Blocked, p.Contended, err = true, used < 0, nil
 	}

@@ -39,6 +39,7 @@ const (
 	Busy       = 5
 	NoMemory   = 7
 	ReadOnly   = 8
+	Interrupt  = 9
 	IO         = 10
 	Corrupt    = 11
 	Full       = 13

@@ -30,15 +30,16 @@ type Stream struct {
 // ReadAhead buffers at least one row of stmt, and more until it has maxRows or maxBytes.
 // Unless rows are left, it finishes stmt.
 func (s *Stream) ReadAhead(stmt *conn.Stmt, maxRows, maxBytes int) (left bool, err error) {
-	_, err = stmt.Visit(func(columns *value.Columns, row []value.Value) (more bool, err error) {
+	_, err = stmt.Visit(conn.Want{Rows: maxRows}, func(columns *value.Columns, row []value.Value) (more bool, err error) {
 		if s.Columns = columns; row == nil {
+			left = false
 			return false, nil
 		}
 		s.buffer.Add(row)
-		left = s.buffer.Rows >= maxRows || s.buffer.Size >= maxBytes
-		return !left, nil
+		left = true
+		return s.buffer.Size < maxBytes, nil
 	})
-	if left {
+	if left && err == nil {
 		return true, nil
 	}
 	return false, Finish(stmt, err)
@@ -90,7 +91,7 @@ func (s *Stream) step(ctx context.Context, use func([]value.Value) error) (found
 		return false, err
 	}
 	defer func() { s.holder.Unlock(err) }()
-	count, err := s.stmt.Visit(func(_ *value.Columns, row []value.Value) (more bool, err error) {
+	count, err := s.stmt.Visit(conn.Want{Rows: 1}, func(_ *value.Columns, row []value.Value) (more bool, err error) {
 		if row == nil {
 			return false, nil
 		}

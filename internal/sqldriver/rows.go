@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"io"
-	"strings"
 
 	"github.com/litepace/litepace/internal/rows"
 	"github.com/litepace/litepace/internal/value"
@@ -13,6 +12,7 @@ import (
 type resultRows struct {
 	ctx    context.Context
 	stream rows.Stream
+	kept   []value.Value
 	err    error
 }
 
@@ -38,10 +38,8 @@ func (r *resultRows) Next(dest []driver.Value) error {
 		return io.EOF
 	}
 	found, err := r.stream.Next(r.ctx, func(row []value.Value) error {
-		for i := range row {
-			row[i].Data = strings.Clone(row[i].Data)
-		}
-		r.fill(dest, row)
+		r.kept = value.AppendClone(r.kept[:0], row)
+		r.fill(dest, r.kept)
 		return nil
 	})
 	if r.err = err; err == nil && !found {

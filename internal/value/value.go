@@ -3,7 +3,6 @@ package value
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"unsafe"
@@ -107,11 +106,9 @@ type Buffer struct {
 
 // Add copies a row to the end of the buffer.
 func (b *Buffer) Add(row []Value) {
-	b.cells = append(b.cells, row...)
-	added := b.cells[len(b.cells)-len(row):]
-	for i := range added {
-		added[i].Data = strings.Clone(added[i].Data)
-		b.Size += int(unsafe.Sizeof(Value{})) + len(added[i].Data)
+	b.cells = AppendClone(b.cells, row)
+	for i := range row {
+		b.Size += int(unsafe.Sizeof(Value{})) + len(row[i].Data)
 	}
 	b.width = len(row)
 	b.Rows++
@@ -128,11 +125,12 @@ func (b *Buffer) Next() []Value {
 	return row
 }
 
-// CloneRow returns a copy that outlives the next step of its statement.
-func CloneRow(row []Value) []Value {
-	row = slices.Clone(row)
-	for i := range row {
-		row[i].Data = strings.Clone(row[i].Data)
+// AppendClone appends a copy of row that outlives the next step of its statement.
+func AppendClone(cells, row []Value) []Value {
+	cells = append(cells, row...)
+	added := cells[len(cells)-len(row):]
+	for i := range added {
+		added[i].Data = strings.Clone(added[i].Data)
 	}
-	return row
+	return cells
 }

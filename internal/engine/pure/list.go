@@ -1,18 +1,15 @@
-package conn
+package pure
 
 import (
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/value"
 )
 
-// listTable is a table-valued function over a bound list. With it one
-// statement serves lists of every length, beyond SQLite's limit on parameters.
-const listTable = "litepace_list"
-
 func registerList(raw *sqlite3.Conn) error {
 	//nolint:staticcheck // its successor is a generic method, which needs Go 1.27
-	return sqlite3.CreateModule(raw, listTable, nil, func(raw *sqlite3.Conn, _, _, _ string, _ ...string) (listModule, error) {
+	return sqlite3.CreateModule(raw, engine.ListTable, nil, func(raw *sqlite3.Conn, _, _, _ string, _ ...string) (listModule, error) {
 		return listModule{}, raw.DeclareVTab("CREATE TABLE x(value, list HIDDEN)")
 	})
 }

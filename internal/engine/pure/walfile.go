@@ -1,4 +1,4 @@
-package conn
+package pure
 
 import (
 	"bytes"
@@ -7,11 +7,13 @@ import (
 	"io"
 
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/litepace/litepace/internal/engine"
 )
 
 // walFile joins the writes of one COMMIT, two for each page, into one.
 //
-// It holds data back only between startBatch and the commit frame, and writes it
+// It holds data back only between the start of a COMMIT and its commit frame, and writes it
 // before that frame's WriteAt returns. So SQLite hears of any error in time,
 // and the frames are in the file before it syncs or publishes them.
 type walFile struct {
@@ -22,24 +24,14 @@ type walFile struct {
 	failure  error  // of the last write, which the driver forgets while SQLite cleans up
 	landed   bool   // that write failed, but a recovery may find all of it
 	header   bool   // pending ends in a header
-	extent   int64  // how far the writes since the last Conn.WALBytes have reached
+	extent   int64  // how far the writes since the last WALExtent have reached
 }
 
 const batchBytes = 256 << 10
 
-func (f *walFile) startBatch() {
-	if f != nil {
-		f.batching = true
-	}
-}
-
-// dropBatch forgets the frames of a COMMIT that failed before its last one.
+// setBatching also forgets the frames of a COMMIT that failed before its last one.
 // Written later, they could land on another process's frames.
-func (f *walFile) dropBatch() {
-	if f != nil {
-		f.batching, f.header, f.pending = false, false, f.pending[:0]
-	}
-}
+func (f *walFile) setBatching(on bool) { f.batching, f.header, f.pending = on, false, f.pending[:0] }
 
 func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 	if !f.batching || offset == 0 { // the file's own header comes first, and is synced alone
@@ -48,7 +40,7 @@ func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 	if len(f.pending) == 0 {
 		f.offset = offset
 	}
-	isHeader := len(p) == frameHeaderBytes
+	isHeader := len(p) == engine.FrameHeaderBytes
 	if offset != f.offset+int64(len(f.pending)) || isHeader == f.header {
 		// Not the next piece of a frame: a large transaction rewrites its earlier frames.
 		if err := f.endBatch(); err != nil {
@@ -60,7 +52,7 @@ func (f *walFile) WriteAt(p []byte, offset int64) (int, error) {
 	if isHeader {
 		return len(p), nil
 	}
-	header := f.pending[len(f.pending)-len(p)-frameHeaderBytes:]
+	header := f.pending[len(f.pending)-len(p)-engine.FrameHeaderBytes:]
 	if isCommit := binary.BigEndian.Uint32(header[4:]) != 0; isCommit {
 		return len(p), f.endBatch()
 	}

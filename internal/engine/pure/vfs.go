@@ -1,4 +1,4 @@
-package conn
+package pure
 
 import (
 	"os"
@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/litepace/litepace/internal/engine"
 )
 
 // vfsName is the driver's own VFS with two savings in system calls.
@@ -60,16 +62,12 @@ func createLike(database, path string) {
 // connVFS is the VFS of one connection, which decides where its temporary files go.
 type connVFS struct {
 	vfs.VFS
-	db *Database
+	spillTo string
 }
 
-func (d *Database) registerVFS() (name string) {
-	below := vfsName
-	if d.Access == InMemory {
-		below = "mvcc"
-	}
+func registerVFS(below, spillTo string) (name string) {
 	name = vfsName + "-" + strconv.FormatUint(vfsCount.Add(1), 10)
-	vfs.Register(name, connVFS{vfs.Find(below), d})
+	vfs.Register(name, connVFS{vfs.Find(below), spillTo})
 	return name
 }
 
@@ -79,7 +77,7 @@ func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File,
 	below, onDisk := v.VFS.(vfs.VFSFilename)
 	switch {
 	case name == nil || !onDisk && flags&vfs.OPEN_MAIN_DB == 0:
-		return newTempFile(v.db.directory()), flags, nil
+		return tempFile{TempFile: engine.NewTempFile(v.spillTo)}, flags, nil
 	case onDisk:
 		return below.OpenFilename(name, flags)
 	}
@@ -92,7 +90,7 @@ func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File,
 }
 
 func (v connVFS) Delete(name string, syncDirectory bool) error {
-	if v.db.Access == InMemory { // a journal, which went when it was closed
+	if _, onDisk := v.VFS.(vfs.VFSFilename); !onDisk { // a journal, which went when it was closed
 		return nil
 	}
 	return v.VFS.Delete(name, syncDirectory)

@@ -1,4 +1,4 @@
-package conn
+package pure
 
 import (
 	"encoding/binary"

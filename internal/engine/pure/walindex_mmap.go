@@ -1,10 +1,9 @@
 //go:build (linux || darwin) && !sqlite3_flock && !sqlite3_dotlk
 
-package conn
+package pure
 
 import (
 	"os"
-	"sync/atomic"
 	"syscall"
 	"unsafe"
 )
@@ -13,31 +12,21 @@ import (
 // its connection, whose lock keeps that file from being truncated or replaced.
 type walIndex struct{ mapped []byte }
 
-// mapWALIndex is best effort: without the mapping, snapshots are not reused.
-func mapWALIndex(path string) walIndex {
+// open is best effort: without the mapping, snapshots are not reused.
+func (w *walIndex) open(path string) *[6]uint64 {
+	w.close()
 	// A connection that may not write the file can work without it, and without that lock.
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
-		return walIndex{}
+		return nil
 	}
 	defer f.Close() // the driver's locks belong to its own descriptors, so they survive this
-	const size = int(unsafe.Sizeof(Version{}))
+	const size = int(unsafe.Sizeof([6]uint64{}))
 	if info, err := f.Stat(); err != nil || info.Size() < int64(size) {
-		return walIndex{}
+		return nil
 	}
-	mapped, _ := syscall.Mmap(int(f.Fd()), 0, size, syscall.PROT_READ, syscall.MAP_SHARED)
-	return walIndex{mapped}
-}
-
-func (w *walIndex) read(v *Version) bool {
-	if w.mapped == nil {
-		return false
-	}
-	shared := (*Version)(unsafe.Pointer(unsafe.SliceData(w.mapped)))
-	for i := range v {
-		v[i] = atomic.LoadUint64(&shared[i])
-	}
-	return true
+	w.mapped, _ = syscall.Mmap(int(f.Fd()), 0, size, syscall.PROT_READ, syscall.MAP_SHARED)
+	return (*[6]uint64)(unsafe.Pointer(unsafe.SliceData(w.mapped)))
 }
 
 func (w *walIndex) close() {
