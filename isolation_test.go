@@ -5,7 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/litepace/litepace"
 )
@@ -314,4 +317,107 @@ func TestACreateThatDoesNothingAffectsNoRows(t *testing.T) {
 		exec(t, db, "INSERT INTO items(name) VALUES (?)", object)
 		equal(t, exec(t, db, "/* again */ create "+object), litepace.Result{})
 	}
+}
+
+func TestAPragmaWithAnEmptyArgumentIsASetting(t *testing.T) {
+	db := open(t, items)
+	for _, pragma := range []string{"PRAGMA foreign_keys=''", `pragma main.synchronous ("")`, "EXPLAIN PRAGMA cache_size = []"} {
+		mentions(t, execs(db, pragma)(), "one connection only")
+		mentions(t, errorOf(litepace.Get[any](t.Context(), db, pragma)), "one connection only")
+	}
+	exec(t, db, "PRAGMA temp.user_version = 7")
+	must(t, db.Write(t.Context(), func(_ context.Context, tx *Tx) error {
+		equal(t, get[int](t, tx, "PRAGMA temp.user_version"), 0)
+		return nil
+	}))
+}
+
+func TestScriptsShareSavepointsWithOtherCalls(t *testing.T) {
+	steps := []string{
+		"SAVEPOINT a; INSERT INTO items(name) VALUES ('undone')",
+		`ROLLBACK TO "A"; RELEASE a`,
+		"INSERT INTO items(name) VALUES ('kept'); SAVEPOINT b",
+		"INSERT INTO items(name) VALUES ('undone'); ROLLBACK TRANSACTION TO SAVEPOINT b",
+	}
+	const failing = "SAVEPOINT c; INSERT INTO items(name) VALUES ('undone'); RELEASE c; SELECT json('bad')"
+	run := func(ctx context.Context, std *sql.DB) error {
+		tx, err := std.BeginTx(ctx, nil)
+		must(t, err)
+		for _, step := range steps {
+			must(t, errorOf(tx.ExecContext(ctx, step)))
+		}
+		mentions(t, errorOf(tx.ExecContext(ctx, "DELETE FROM items; "+failing)), "malformed JSON")
+		return tx.Commit()
+	}
+	shared, maintained := open(t, items), open(t, items)
+	must(t, run(t.Context(), shared.SQL()))
+	must(t, maintained.Maintain(t.Context(), run))
+	equal(t, names(t, shared), "kept")
+	equal(t, names(t, maintained), "kept")
+}
+
+func TestAStatementsOwnDeadlineHoldsInAGroup(t *testing.T) {
+	db := open(t, items)
+	hurried := func(query string, after func(*Tx, error) error) func() error {
+		return writes(db, func(ctx context.Context, tx *Tx) error {
+			ctx, cancel := context.WithTimeout(ctx, 5*time.Millisecond)
+			defer cancel()
+			return after(tx, errorOf(tx.Exec(ctx, query)))
+		})
+	}
+	errs := inOneGroup(t, db, inserts(db, "first"),
+		hurried(runaway+"SELECT count(*) FROM forever", func(tx *Tx, err error) error {
+			is(t, err, context.DeadlineExceeded)
+			return errorOf(tx.Exec(t.Context(), "INSERT INTO items(name) VALUES ('second')"))
+		}),
+		hurried("INSERT INTO items(name) SELECT value FROM generate_series(1, 50000)", func(_ *Tx, err error) error {
+			is(t, err, context.DeadlineExceeded)
+			return nil
+		}))
+	must(t, errors.Join(errs[:2]...))
+	is(t, errs[2], litepace.ErrAborted)
+	equal(t, names(t, db), "first second")
+}
+
+func TestExplainOnlyReads(t *testing.T) {
+	db := open(t, items+"; CREATE TABLE child(item REFERENCES items ON DELETE CASCADE); INSERT INTO items VALUES (1, 'a'); INSERT INTO child VALUES (1)")
+	must(t, db.Read(t.Context(), func(_ context.Context, tx *Tx) error {
+		for _, statement := range []string{"VACUUM", "DROP TABLE items", "QUERY PLAN DELETE FROM items"} {
+			get[[]any](t, tx, "EXPLAIN "+statement)
+		}
+		return nil
+	}))
+}
+
+func TestTheLastRowIDMayBeZeroOrADefault(t *testing.T) {
+	db := open(t, items+"; CREATE TABLE notes(item DEFAULT (last_insert_rowid()))")
+	exec(t, db, "INSERT INTO items VALUES (7, 'a'); INSERT INTO notes DEFAULT VALUES")
+	equal(t, get[int](t, db, "SELECT item FROM notes"), 7)
+	exec(t, db, "INSERT INTO items VALUES (0, 'b'); UPDATE notes SET item = last_insert_rowid()")
+	equal(t, get[int](t, db, "SELECT item FROM notes"), 0)
+}
+
+func TestAFunctionThatEndsItsGoroutineFreesItsConnection(t *testing.T) {
+	db := openAt(t, tempPath(t), withCall(litepace.Options{Readers: 1}, runtime.Goexit), items)
+	const insert = "INSERT INTO items(name) VALUES ('lost'), (call())"
+	for _, call := range []func() error{
+		execs(db, insert),
+		writes(db, func(ctx context.Context, tx *Tx) error { return errorOf(tx.Exec(ctx, insert)) }),
+		func() error { return errorOf(litepace.Get[int](t.Context(), db, "SELECT call()")) },
+	} {
+		var ended sync.WaitGroup
+		ended.Go(func() { t.Error("it returned", call()) })
+		ended.Wait()
+		exec(t, db, "REPLACE INTO items(name) VALUES ('kept')")
+		equal(t, names(t, db), "kept")
+	}
+}
+
+func TestCloseStopsASlowWriteWithErrClosed(t *testing.T) {
+	running := make(chan struct{})
+	db := openAt(t, tempPath(t), withCall(litepace.Options{BusyTimeout: 100 * time.Millisecond}, sync.OnceFunc(func() { close(running) })), items)
+	write := start(execs(db, runaway+"INSERT INTO items(name) SELECT max(call()) FROM forever"))
+	<-running
+	must(t, db.Close())
+	is(t, write(), litepace.ErrClosed)
 }

@@ -189,7 +189,12 @@ func TestMaintainRefusesEachWayToOrphanARowAndNoOldOrphan(t *testing.T) {
 		"DROP TABLE pair":                                               true,
 		"DROP INDEX codes":                                              true,
 		"ALTER TABLE child ADD COLUMN c DEFAULT 9 REFERENCES parent":    true,
-		"PRAGMA legacy_alter_table = ON; ALTER TABLE pair RENAME TO old; CREATE TABLE pair(a, b, PRIMARY KEY (a, b))": true,
+
+		"ALTER TABLE child DROP parent; ALTER TABLE child ADD parent DEFAULT 9 REFERENCES parent":                      true,
+		"DROP TABLE child; CREATE TABLE c(n REFERENCES use); INSERT INTO c VALUES (404)":                               true,
+		"CREATE TRIGGER t AFTER UPDATE ON use BEGIN REPLACE INTO parent VALUES (3, 'a', 1); END; UPDATE use SET n = n": true,
+		strings.Replace(fmt.Sprintf(rebuild, ""), "TEXT", "REAL", 1):                                                   false,
+		"PRAGMA legacy_alter_table = ON; ALTER TABLE pair RENAME TO old; CREATE TABLE pair(a, b, PRIMARY KEY (a, b))":  true,
 	} {
 		t.Run(script, func(t *testing.T) {
 			db := openAt(t, tempPath(t), withSetUp(litepace.Options{}, "PRAGMA foreign_keys = OFF"), schema)

@@ -47,7 +47,9 @@ func (o *optimizer) stop() {
 	defer o.mu.Unlock()
 	o.timer.Stop()
 	o.timer = nil
-	o.run()
+	if o.db.writer.Idle() { // or Close would wait for the same write twice
+		o.run()
+	}
 }
 
 // run does nothing unless there were writes, and gives way if the writer is not soon to be had.

@@ -66,7 +66,7 @@ func (tx *Tx) use(ctx context.Context, fn func(*conn.Conn) error) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { tx.holder.Unlock(err) }()
+	defer func() { err = tx.holder.Unlock(err) }()
 	return fn(c)
 }
 
@@ -78,8 +78,8 @@ func (tx *Tx) streamHolder() rows.Holder {
 	return tx.lease
 }
 
-// Exec runs one statement, or several that succeed or fail together.
-// After an error the transaction goes on, unless SQLite has rolled it back.
+// Exec runs one statement, or several that succeed or fail together, unless they share a savepoint
+// with other calls. After an error the transaction goes on, unless SQLite has rolled it back.
 func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (Result, error) {
 	var room [fewArgs]value.Value
 	converted, err := value.Convert(query, args, room[:])
@@ -100,7 +100,7 @@ func (tx *Tx) exec(ctx context.Context, query string, args *value.Args) (result 
 		case tx.session == nil:
 			_, err = s.Exec(args)
 			return conn.RefuseWrite(err, query, readOnlyTransaction)
-		case s.Script():
+		case s.FitsInSavepoint():
 			return rows.Finish(s, tx.session.Nest(func(*writer.Level) (err error) {
 				result, err = s.Exec(args)
 				return err

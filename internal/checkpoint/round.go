@@ -22,7 +22,7 @@ func (c *Checkpointer) round(ctx context.Context, quiet bool) {
 		c.checkpoints.Add(1)
 		c.startAt.Store(startBytes)
 		c.stallAt.Store(stallBytes)
-		c.nextWarn, c.culprit = 0, read{}
+		c.culprit = read{}
 		return
 	}
 	c.startAt.Store(c.used.Load() + smallBytes)

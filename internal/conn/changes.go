@@ -10,7 +10,8 @@ import (
 
 // TableChanges is what a Maintainer may have done to one table of the main database.
 type TableChanges struct {
-	Reshaped  bool // it was dropped or renamed, so the name may mean another table now
+	Reshaped  bool // it or a column was dropped or renamed, so a name may mean something else now
+	Renamed   bool
 	Redefined bool // it may be new, or have lost an index
 	LostRows  bool
 	Inserted  bool
@@ -53,7 +54,11 @@ func (c *Conn) noteIntents(s *Stmt) error {
 		case engine.DropIndex, engine.CreateTable, engine.CreateView:
 			changes.Redefined = true
 		case engine.AlterTable:
-			changes.Reshaped = changes.Reshaped || slices.ContainsFunc(sqltext.Tokens(s.SQL), func(t sqltext.Token) bool { return t.Is("rename") })
+			says := func(word string) bool {
+				return slices.ContainsFunc(sqltext.Tokens(s.SQL), func(t sqltext.Token) bool { return t.Is(word) })
+			}
+			changes.Renamed = changes.Renamed || says("rename")
+			changes.Reshaped = changes.Reshaped || changes.Renamed || says("drop")
 		default:
 			changes.Reshaped = true
 		}

@@ -40,8 +40,9 @@ var inspectingPragmas = []string{
 
 // authorizer fills in the traits of a user's statement as it is compiled.
 type authorizer struct {
-	c *Conn
-	t *traits
+	c   *Conn
+	t   *traits
+	sql string
 }
 
 func (a authorizer) authorize(action engine.Action, first, second, database, trigger string) engine.Verdict {
@@ -51,12 +52,12 @@ func (a authorizer) authorize(action engine.Action, first, second, database, tri
 	}
 	switch action {
 	case engine.Call:
-		t.noteFunction(strings.ToLower(second), c.role == Reader && trigger == "")
+		t.noteFunction(strings.ToLower(second), c.role == Reader && trigger == "" && sqltext.Calls(a.sql, second))
 	case engine.Insert, engine.Update, engine.Delete:
 		t.changes, t.temporary = true, t.temporary || database == "temp"
 		t.inserts = t.inserts || action == engine.Insert && trigger == ""
 	case engine.Pragma:
-		return c.authorizePragma(t, strings.ToLower(first), second, database)
+		return a.authorizePragma(strings.ToLower(first), second, database)
 	case engine.Transaction:
 		t.control = first
 		return c.refuseIfShared(t, first+" cannot span calls on a shared writer; use Write or BeginTx, or Maintain for a migration")
@@ -98,9 +99,10 @@ func (t *traits) noteFunction(name string, standsAlone bool) {
 	}
 }
 
-func (c *Conn) authorizePragma(t *traits, name, argument, database string) engine.Verdict {
+func (a authorizer) authorizePragma(name, argument, database string) engine.Verdict {
+	c, t := a.c, a.t
 	t.pragma = true
-	hasArgument := argument != ""
+	hasArgument := argument != "" || sqltext.PragmaHasArgument(a.sql)
 	switch {
 	case name == "wal_checkpoint" && c.db.Supervised:
 		return engine.Ignore // it would wait out the busy timeout for Litestream's read lock
@@ -113,7 +115,7 @@ func (c *Conn) authorizePragma(t *traits, name, argument, database string) engin
 		t.pragma = false // these are read when they run, like a query
 	case !hasArgument || slices.Contains(inspectingPragmas, name):
 	case name == "user_version" || name == "application_id":
-		t.writes = true
+		t.writes, t.temporary = true, strings.EqualFold(database, "temp")
 	case name == "defer_foreign_keys":
 		t.writes = true
 		if c.role == Reader {
@@ -144,6 +146,10 @@ func (c *Conn) refuseIfShared(t *traits, refusal string) engine.Verdict {
 // complete adds what the authorizer cannot tell.
 func (s *Stmt) complete() error {
 	t := &s.traits
+	if sqltext.First(s.SQL).Is("explain") { // nothing of what was seen will run
+		*t = traits{pragma: t.pragma}
+		return nil
+	}
 	// PRAGMA journal_mode counts as a write even when it only asks.
 	t.writes = t.writes || !s.raw.ReadOnly() && (!t.pragma || t.changes)
 	// Of a CREATE that finds its virtual table in place, the authorizer sees only an INSERT into sqlite_schema.

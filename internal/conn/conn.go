@@ -43,7 +43,9 @@ type Conn struct {
 	role     Role
 	activity *Activity
 	stop     Interrupter
-	broken   bool // raw is closed
+	writing  bool // the running statement is one whose interruption would roll back the transaction
+	broken   bool // raw cannot be used
+	released bool // and is closed
 	share    share
 
 	cache   map[string]*Stmt
@@ -74,13 +76,16 @@ type Conn struct {
 // Watch makes statements fail with stop's error once it has one. Nil watches nothing.
 func (c *Conn) Watch(stop Interrupter) { c.stop = stop }
 
+// Writing reports whether an interrupt would now cost the whole transaction. A read can be stopped alone.
+func (c *Conn) Writing() bool { return c.writing }
+
 // Spent reports whether the connection should be replaced, once no transaction is open.
 func (c *Conn) Spent() bool { return c.broken || c.tainted || !c.raw.Trim() }
 
 func (c *Conn) stopped() bool { return c.stop != nil && c.stop.Err() != nil }
 
 func (c *Conn) abandon() {
-	if !c.broken {
+	if !c.released {
 		c.raw.Abandon()
 		c.forget()
 	}
@@ -88,7 +93,7 @@ func (c *Conn) abandon() {
 
 // forget follows the end of raw.
 func (c *Conn) forget() {
-	c.broken, c.schemaKnown, c.index = true, false, nil
+	c.broken, c.released, c.schemaKnown, c.index = true, true, false, nil
 	c.returnShare()
 }
 
@@ -126,7 +131,11 @@ func (c *Conn) translate(query string, err error) error {
 
 // Close closes the connection and rolls back its transaction. A nil Conn is closed already.
 func (c *Conn) Close() error {
-	if c == nil || c.broken {
+	if c == nil {
+		return nil
+	}
+	if c.broken {
+		c.abandon()
 		return nil
 	}
 	c.stop = nil

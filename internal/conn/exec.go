@@ -98,9 +98,14 @@ func (s *Stmt) run() (Result, error) {
 		if err := s.checkDrop(); err != nil {
 			return Result{}, err
 		}
-		return Result{}, c.translate(s.SQL, s.raw.Run(&s.args))
+		c.writing = s.writes || s.savepoint
+		err := s.raw.Run(&s.args)
+		c.writing = false
+		return Result{}, c.translate(s.SQL, err)
 	}
+	c.writing = true
 	effect, err := s.raw.Change(&s.args, s.lastRowID)
+	c.writing = false
 	result := Result{RowsAffected: effect.Changes}
 	if s.inserts && effect.Changes > 0 {
 		result.LastInsertID = effect.InsertID

@@ -20,11 +20,25 @@ func (c *Conn) DefineFunction(name string, arity int, deterministic bool, fn Fun
 			for i := range cells {
 				args[i] = cells[i].Any()
 			}
-			result, err := fn(args)
+			result, err := c.call(fn, args)
 			if err != nil {
 				return value.Value{}, err
 			}
 			return value.Of(result)
 		},
 	}))
+}
+
+// call notices a function that ends its goroutine, as t.Fatal does, and so leaves SQLite in the middle of a step.
+func (c *Conn) call(fn Function, args []any) (any, error) {
+	returned := false
+	defer func() {
+		if cause := recover(); cause != nil {
+			panic(cause) // for the engine to report
+		}
+		c.broken = c.broken || !returned
+	}()
+	result, err := fn(args)
+	returned = true
+	return result, err
 }

@@ -17,10 +17,10 @@ func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Co
 	c.raw, err = d.Engine.Open(ctx, engine.Config{
 		Location: engine.Location{Path: d.Path, Memory: d.memory},
 		ReadOnly: role == Reader, Create: role == Writer, Immutable: d.Access == Immutable, Bare: role == Checkpointer,
-		SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped,
+		BusyTimeout: d.BusyTimeout, SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped,
 	})
 	if err != nil {
-		c.broken = true
+		c.forget()
 		return nil, c.translate("", err)
 	}
 	ready := false

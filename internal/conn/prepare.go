@@ -122,7 +122,7 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 			return nil, dberr.New(dberr.Auth, script[:end], "this SQLite has no encryption, so a key would protect nothing; use an encrypted disk")
 		}
 		s.traits = traits{}
-		s.raw, tail, err = c.raw.Prepare(script[:end], authorizer{c, &s.traits}.authorize)
+		s.raw, tail, err = c.raw.Prepare(script[:end], authorizer{c, &s.traits, script[:end]}.authorize)
 		s.SQL = script[:end-len(tail)]
 		// The semicolons in a trigger's body do not end it.
 		if err == nil || end == len(script) || !strings.HasSuffix(err.Error(), "incomplete input") {

@@ -29,7 +29,9 @@ func (s *Stmt) Visit(want Want, visit Visitor) (count int64, err error) {
 		if s.c.broken {
 			return count, errBroken(s.SQL)
 		}
+		s.c.writing = s.writes || s.savepoint
 		batch, failure := s.raw.Fetch(&s.args, want.Rows, want.Last)
+		s.c.writing = false
 		// Translating may abandon the connection, but rows never come with a fatal error.
 		if failure = s.c.translate(s.SQL, failure); !s.started && !s.c.broken {
 			s.started = true

@@ -6,6 +6,7 @@ import (
 
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/engine"
+	"github.com/litepace/litepace/internal/sqltext"
 	"github.com/litepace/litepace/internal/value"
 )
 
@@ -56,6 +57,10 @@ func (s *Stmt) ChangesSchema() bool { return s.schema }
 
 // Script reports whether more statements follow this one.
 func (s *Stmt) Script() bool { return s.rest != "" }
+
+// FitsInSavepoint reports whether the statement starts a script that a savepoint of ours can make atomic.
+// Around one that uses or leaves a savepoint of its transaction, ours would be undone, or release that.
+func (s *Stmt) FitsInSavepoint() bool { return s.Script() && !sqltext.SharesSavepoints(s.script) }
 
 // Control returns BEGIN, COMMIT or ROLLBACK if the statement is one of those.
 func (s *Stmt) Control() string { return s.control }

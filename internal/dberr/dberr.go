@@ -83,6 +83,9 @@ func New(code int, sql, format string, args ...any) *Error {
 // It keeps the code of a storage fault only: somebody else's constraint
 // failure or cancellation must not look like the caller's own.
 func Aborted(cause error) *Error {
+	if earlier, ok := cause.(*Error); ok && earlier.outcome == ErrAborted { //nolint:errorlint // a user's error around one has more to say
+		return earlier
+	}
 	code := CodeOf(cause)
 	if primary := code & 0xff; primary != Full && primary != IO {
 		code = Abort

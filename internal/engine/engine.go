@@ -9,6 +9,7 @@ package engine
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/litepace/litepace/internal/value"
@@ -43,6 +44,8 @@ type Location struct {
 type Config struct {
 	Location
 	ReadOnly, Create, Immutable bool
+	// BusyTimeout is the wait for a lock, until PRAGMA busy_timeout sets another.
+	BusyTimeout time.Duration
 	// Bare leaves out the extensions, for a connection that runs no queries.
 	Bare bool
 	// SpillTo is the last directory that temporary files try. It may be empty.
@@ -131,6 +134,10 @@ type Batch struct {
 	Rows  int
 	Done  bool // SQLite has said that there are no more
 }
+
+// NoInsertID is the last inserted rowid while [Stmt.Change] waits to see one. SQLite keeps
+// the previous rowid when a statement inserts nothing, and 0 is a rowid that people use.
+const NoInsertID = math.MinInt64 + 0x5eed_1ace
 
 // FrameHeaderBytes precedes each page in the WAL: https://sqlite.org/fileformat.html#walformat
 const FrameHeaderBytes = 24

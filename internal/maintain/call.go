@@ -78,7 +78,7 @@ func (c *call) place(s *conn.Stmt) (err error) {
 	case !open && s.Writes():
 		c.leave, err = c.Gate.Pause(c.statement) // the statement may itself be a checkpoint
 		return err
-	case c.inherited && !c.savepoint && s.Writes() && s.Script():
+	case c.inherited && !c.savepoint && s.Writes() && s.FitsInSavepoint():
 		err = c.conn.OpenSavepoint(0)
 		c.savepoint, c.unchecked = err == nil, true
 		return err
@@ -96,7 +96,7 @@ func (c *call) end(err error) error {
 	case err == nil && c.implicit:
 		return c.commit()
 	case err == nil && c.savepoint:
-		_ = c.conn.ReleaseSavepoint(0) // it is gone if the script released an older one
+		return c.conn.ReleaseSavepoint(0)
 	case err != nil && (!c.inherited || c.savepoint && c.conn.UndoSavepoint(0) != nil):
 		c.conn.Rollback()
 	}

@@ -65,7 +65,9 @@ func (k foreignKey) orphans(c *conn.Conn, condition string, limit int) ([]orphan
 	var values, matches []string
 	for i, name := range k.from {
 		column := "c." + sqltext.Quote(name)
-		conditions, values = append(conditions, column+" IS NOT NULL"), append(values, "hex("+column+")")
+		conditions = append(conditions, column+" IS NOT NULL")
+		// A rebuilt column may hold the same number as another type.
+		values = append(values, fmt.Sprintf("hex(iif(typeof(%[1]s) = 'real' AND %[1]s = round(%[1]s), CAST(%[1]s AS INTEGER), %[1]s))", column))
 		if parentColumns != nil {
 			// The plus leaves the affinity and the collation to the parent.
 			matches = append(matches, "p."+parentColumns[i]+" = +"+column)

@@ -124,7 +124,7 @@ func (o *oldState) compare(ctx context.Context, c *conn.Conn, key foreignKey) (e
 		o.conn.Watch(ctx)
 	}
 	known, count, mismatched := map[string]int{}, 0, false
-	for _, was := range o.formerSelves(key) {
+	for _, was := range o.formerSelves(c, key) {
 		orphans, err := was.orphans(o.conn, allRows, -1)
 		if mismatched = mismatched || isMismatch(err); err != nil && !isMismatch(err) {
 			return err
@@ -147,12 +147,13 @@ func (o *oldState) compare(ctx context.Context, c *conn.Conn, key foreignKey) (e
 	return err
 }
 
-// formerSelves returns the key as it was. One that seems new may be any that is gone, under other names.
-func (o *oldState) formerSelves(key foreignKey) []foreignKey {
+// formerSelves returns the key as it was. One that seems new may be one that is gone, under other names.
+func (o *oldState) formerSelves(c *conn.Conn, key foreignKey) []foreignKey {
 	if i := slices.IndexFunc(o.keys.before, key.equal); i >= 0 {
 		return o.keys.before[i : i+1]
 	}
 	return slices.DeleteFunc(slices.Clone(o.keys.before), func(was foreignKey) bool {
-		return slices.ContainsFunc(o.keys.current, was.equal)
+		sameParent := strings.EqualFold(was.parent, key.parent) || c.Changes(was.parent).Renamed
+		return !sameParent || slices.ContainsFunc(o.keys.current, was.equal)
 	})
 }

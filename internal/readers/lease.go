@@ -72,7 +72,7 @@ func (p *Pool) Borrow(ctx context.Context, call caller.Call, inner bool, fn func
 	if err != nil {
 		return err
 	}
-	defer l.Unlock(nil)
+	defer l.mu.Unlock()
 	l.reader.activity.Set(nil)
 	c.EndRead()
 	return fn(c)
@@ -199,7 +199,10 @@ func (l *Lease) Lock(ctx context.Context) (*conn.Conn, error) {
 }
 
 // Unlock ends a use of the connection that had the given outcome.
-func (l *Lease) Unlock(error) { l.mu.Unlock() }
+func (l *Lease) Unlock(outcome error) error {
+	l.mu.Unlock()
+	return outcome
+}
 
 // Release ends the snapshot. Releasing twice does nothing.
 func (l *Lease) Release() {

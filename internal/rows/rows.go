@@ -12,7 +12,7 @@ import (
 // Holder lends out the connection of a transaction, one use at a time.
 type Holder interface {
 	Lock(ctx context.Context) (*conn.Conn, error)
-	Unlock(outcome error)
+	Unlock(outcome error) (result error)
 }
 
 // Stream is rows that were read ahead, followed by those that an open statement has left.
@@ -90,7 +90,7 @@ func (s *Stream) step(ctx context.Context, use func([]value.Value) error) (found
 	if _, err := s.holder.Lock(ctx); err != nil {
 		return false, err
 	}
-	defer func() { s.holder.Unlock(err) }()
+	defer func() { err = s.holder.Unlock(err) }()
 	count, err := s.stmt.Visit(conn.Want{Rows: 1}, func(_ *value.Columns, row []value.Value) (more bool, err error) {
 		if row == nil {
 			return false, nil
@@ -108,7 +108,7 @@ func (s *Stream) Close() {
 	}
 	// Without the lock the transaction has ended or soon will, which finishes its statements.
 	if _, err := s.holder.Lock(context.Background()); err == nil {
-		s.holder.Unlock(s.stmt.Finish())
+		_ = s.holder.Unlock(s.stmt.Finish()) // it only read
 	}
 	if s.stmt = nil; s.release != nil {
 		s.release()

@@ -13,24 +13,17 @@ func KeyAt(sql string) int {
 	if lower := strings.ToLower(sql); !strings.Contains(lower, "key") || !strings.Contains(lower, "pragma") && !strings.Contains(lower, "attach") {
 		return -1
 	}
-	tokens := append(Tokens(sql), Token{";", len(sql)})
-	for len(tokens) > 0 {
-		end := slices.IndexFunc(tokens, func(t Token) bool { return t.Is(";") })
-		if at := keyIn(tokens[:end]); at >= 0 {
+	for statement := range statements(sql) {
+		if at := keyIn(statement); at >= 0 {
 			return at
 		}
-		tokens = tokens[end+1:]
 	}
 	return -1
 }
 
 func keyIn(statement []Token) int {
-	for len(statement) > 0 && (statement[0].Is("explain") || statement[0].Is("query") || statement[0].Is("plan")) {
-		statement = statement[1:]
-	}
 	for i := 1; i < len(statement)-1; i++ {
-		name := strings.ToLower(strings.Trim(statement[i].Text, "'\"`[]"))
-		pragma := statement[0].Is("pragma") && (i == 1 || statement[i-1].Is(".")) && !statement[i+1].Is(".") && slices.Contains(keyPragmas, name)
+		pragma := statement[0].Is("pragma") && (i == 1 || statement[i-1].Is(".")) && !statement[i+1].Is(".") && slices.Contains(keyPragmas, statement[i].name())
 		if pragma || statement[0].Is("attach") && i > 3 && statement[i].Is("key") {
 			return statement[i].End()
 		}

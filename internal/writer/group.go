@@ -38,7 +38,12 @@ func (w *Writer) execute(r *request) (ran bool) {
 		_ = s.Finish() // it has not run
 		return false
 	}
-	joined := false
+	joined, outcome := false, errGoexit
+	defer func() { // also if a function of the user's ends this goroutine, which then cannot go on leading
+		if w.settle(r, joined, outcome); errors.Is(outcome, errGoexit) {
+			w.lead()
+		}
+	}()
 	switch {
 	case err != nil:
 	case s.Alone():
@@ -54,9 +59,11 @@ func (w *Writer) execute(r *request) (ran bool) {
 			err = r.run(s)
 		}
 	}
-	w.settle(r, joined, err)
+	outcome = err
 	return true
 }
+
+var errGoexit = errors.New("litepace: an SQL function called runtime.Goexit")
 
 func (w *Writer) prepare(r *request) (*conn.Stmt, error) {
 	if err := r.ctx.Err(); err != nil {

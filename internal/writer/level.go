@@ -101,8 +101,8 @@ func (l *Level) awaitTurn(ctx context.Context) (err error) {
 	return nil
 }
 
-// Unlock ends a use of the connection that had the given outcome.
-func (l *Level) Unlock(outcome error) { l.session.Unlock(outcome) }
+// Unlock ends a use of the connection that had the given outcome, and returns its result.
+func (l *Level) Unlock(outcome error) error { return l.session.Unlock(outcome) }
 
 var errUnfinished = errors.New("the callback panicked")
 

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -23,6 +24,7 @@ type Session struct {
 	mu        sync.Mutex // released with handOver
 	holding   bool
 	statement context.Context
+	overdue   error // would have interrupted the running write, had nobody shared the transaction
 	failure   error // why nothing of the session can be kept
 	root      Level
 	top       *Level
@@ -32,7 +34,7 @@ type Session struct {
 // Begin waits for the writer. With first, the session starts a group rather than join one.
 // Unless there is an error, [Session.End] must follow.
 func (w *Writer) Begin(ctx context.Context, call caller.Call, first bool) (*Session, error) {
-	r := newRequest()
+	r := w.newRequest()
 	s := &Session{w: w, request: r}
 	s.root.session, s.top = s, &s.root
 	r.ctx, r.call, r.session, r.first = ctx, call, s, first
@@ -51,7 +53,7 @@ func (w *Writer) Begin(ctx context.Context, call caller.Call, first bool) (*Sess
 	s.mu.Lock()
 	defer s.handOver()
 	if s.holding = true; s.evicted.Load() { // before there was anything to take back
-		s.leave(errOverstayed)
+		s.leave(s.w.whyStopped())
 	}
 	return s, nil
 }
@@ -66,10 +68,14 @@ func (s *Session) Mark(ctx context.Context) context.Context {
 
 // Err makes the session its statements' [conn.Interrupter].
 func (s *Session) Err() error {
-	if err := s.request.Err(); err != nil || s.request.shielded {
+	if err := s.request.Err(); err != nil {
 		return err
 	}
-	return s.statement.Err()
+	err := s.statement.Err()
+	if err != nil && s.request.mustFinish() {
+		s.overdue, err = err, nil
+	}
+	return err
 }
 
 // Lock returns the connection, watching ctx, for use until [Session.Unlock]. It is
@@ -105,23 +111,23 @@ func (s *Session) usable() error {
 	case s.failure != nil:
 		return dberr.Aborted(s.failure)
 	case s.evicted.Load():
-		return errOverstayed
+		return s.w.whyStopped()
 	default:
 		return nil
 	}
 }
 
-// Unlock ends a use of the connection that had the given outcome.
-func (s *Session) Unlock(outcome error) {
+// Unlock ends a use of the connection that had the given outcome, and returns its result.
+func (s *Session) Unlock(outcome error) error {
 	defer s.handOver()
-	if !s.holding || s.w.conn.InTransaction() {
-		return
+	if !s.holding || s.w.conn.InTransaction() && s.overdue == nil {
+		return outcome
 	}
 	// Later statements would commit by themselves, and the members need not wait for the callback.
-	if s.failure = outcome; outcome == nil {
-		s.failure = errDropped
-	}
+	outcome = cmp.Or(s.overdue, outcome)
+	s.failure = cmp.Or(outcome, errDropped)
 	s.leave(s.failure)
+	return outcome
 }
 
 // End keeps the session's work unless err is set, waits for the group's commit,
@@ -165,6 +171,6 @@ func (s *Session) evict() {
 	s.mu.Lock()
 	defer s.handOver()
 	if s.holding {
-		s.leave(errOverstayed)
+		s.leave(s.w.whyStopped())
 	}
 }

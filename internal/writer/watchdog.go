@@ -10,6 +10,14 @@ import (
 
 var errOverstayed = dberr.Aborted(errors.New("a write kept other callers waiting for the busy timeout; give slow work the context of litepace.Alone"))
 
+// whyStopped is the error of a holder that the watchdog has stopped.
+func (w *Writer) whyStopped() error {
+	if w.closed.Load() {
+		return dberr.Aborted(dberr.ErrClosed).CausedBy(dberr.ErrClosed)
+	}
+	return errOverstayed
+}
+
 // watchdog is one timer for all waits, so that a write needs none of its own.
 // It is set only while somebody waits. Writer.mu guards it.
 type watchdog struct {

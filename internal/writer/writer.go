@@ -64,7 +64,7 @@ type Writer struct {
 	holder    *request
 	committer request // the holder during a commit
 	queue     fifo.Queue[*request]
-	closed    bool
+	closed    atomic.Bool // also read without mu
 	watchdog  watchdog
 	stats     Stats
 }
@@ -80,6 +80,7 @@ type Stats struct {
 
 // request is one caller's claim on the writer.
 type request struct {
+	w     *Writer
 	entry fifo.Entry[*request]
 	wake  chan signal
 	ctx   context.Context
@@ -109,8 +110,8 @@ const (
 	yourTurn               // the request is now the holder
 )
 
-func newRequest() *request {
-	r := &request{wake: make(chan signal, 1)}
+func (w *Writer) newRequest() *request {
+	r := &request{w: w, wake: make(chan signal, 1)}
 	r.entry.Value = r
 	return r
 }
@@ -124,19 +125,21 @@ func Alone(ctx context.Context) context.Context { return context.WithValue(ctx, 
 func (r *request) Err() error {
 	switch {
 	case r.killed.Load():
-		return errOverstayed
-	case r.shielded:
+		return r.w.whyStopped()
+	case r.mustFinish():
 		return nil
 	default:
 		return r.ctx.Err()
 	}
 }
 
+func (r *request) mustFinish() bool { return r.shielded && r.w.conn.Writing() }
+
 // Open opens the write connection, which creates the database if need be.
 // [Writer.Start] must follow.
 func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
 	w := &Writer{db: db}
-	w.requests.New = func() any { return newRequest() }
+	w.requests.New = func() any { return w.newRequest() }
 	w.committer.call = caller.Method("COMMIT")
 	if err := w.connect(ctx); err != nil {
 		return nil, err
@@ -182,13 +185,7 @@ func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into 
 	// Copies, so that the caller's args can stay on its stack.
 	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists)}
 
-	w.inFlight.Add(1)
-	if w.acquire(r) {
-		w.execute(r)
-		w.lead()
-		<-r.wake
-	}
-	w.inFlight.Add(-1)
+	w.submit(r)
 
 	result, err := r.result, r.err
 	if err != nil {
@@ -196,6 +193,16 @@ func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into 
 	}
 	w.recycle(r)
 	return result, err
+}
+
+func (w *Writer) submit(r *request) {
+	w.inFlight.Add(1)
+	defer w.inFlight.Add(-1)
+	if w.acquire(r) {
+		w.execute(r)
+		w.lead()
+		<-r.wake
+	}
 }
 
 func (w *Writer) recycle(r *request) {
@@ -222,7 +229,7 @@ type Exclusion struct {
 func (w *Writer) Exclude(ctx context.Context, call caller.Call) (context.Context, Exclusion, error) {
 	var running atomic.Bool
 	inner, cancel := context.WithCancel(context.WithValue(ctx, w, &running))
-	r := newRequest()
+	r := w.newRequest()
 	r.ctx, r.call, r.first, r.onKill = ctx, call, true, cancel
 	if !w.acquire(r) {
 		cancel()
@@ -240,7 +247,7 @@ func (w *Writer) Exclude(ctx context.Context, call caller.Call) (context.Context
 // Close lets the callers that are already waiting write, refuses later ones,
 // and runs last before it closes the connection.
 func (w *Writer) Close(last func()) error {
-	r := newRequest()
+	r := w.newRequest()
 	r.ctx, r.call, r.first, r.patient = context.Background(), caller.Method("Close"), true, true
 	if !w.acquire(r) {
 		return r.err
@@ -255,6 +262,13 @@ func (w *Writer) Close(last func()) error {
 	w.watchdog.stop()
 	w.mu.Unlock()
 	return errors.Join(err, w.conn.Close())
+}
+
+// Idle reports whether a write would start at once.
+func (w *Writer) Idle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.holder == nil || w.holder == &w.committer
 }
 
 // Stats returns the totals so far.
@@ -279,12 +293,14 @@ func (w *Writer) acquire(r *request) bool {
 	r.alone = r.ctx.Value(aloneKey{}) != nil
 	r.first = r.first || r.alone
 	w.mu.Lock()
-	if w.closed {
+	if w.closed.Load() {
 		w.mu.Unlock()
 		r.err = dberr.ErrClosed
 		return false
 	}
-	w.closed = r.patient
+	if r.patient {
+		w.closed.Store(true)
+	}
 	if w.holder == nil {
 		w.holder = r
 		w.mu.Unlock()

@@ -3,6 +3,7 @@ package model
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // A generator makes one program. Each program leaves out many of the features, so that
@@ -178,10 +179,29 @@ func (g *generator) writeCallback() call {
 	})
 	if g.sometimes("shared Tx", 40) {
 		shared := call{Via: viaGoroutines, Body: several(g.between(2, maxGoroutines), g.sharedStep)}
+		if shared.mayDrop() {
+			shared.stopStreaming()
+		}
 		c.Body = slices.Insert(c.Body, g.IntN(len(c.Body)+1), shared)
 		c.Dawdles = g.chance(70)
 	}
 	return c
+}
+
+func (c call) mayDrop() bool {
+	query, _ := c.text()
+	return strings.Contains(query, "DROP ") || slices.ContainsFunc(c.Body, call.mayDrop)
+}
+
+// stopStreaming is needed since SQLite drops nothing while a query is open on the connection,
+// and the reference runs the goroutines of a Tx one after another.
+func (c *call) stopStreaming() {
+	if c.Via == viaEach {
+		c.Via, c.Breaks = viaSelect, false
+	}
+	for i := range c.Body {
+		c.Body[i].stopStreaming()
+	}
 }
 
 // loopWithRollback undoes a nested Write while its transaction is in the middle of a query.

@@ -79,7 +79,7 @@ func (c *conn) open(ctx context.Context, config engine.Config) (err error) {
 	}
 	c.heap.enlargeStack()
 	c.heap.disableStat4(c.raw)
-	if err = errors.Join(c.raw.WALAutoCheckpoint(0), c.raw.SetAuthorizer(c.forward)); err == nil && !config.Bare {
+	if err = errors.Join(c.raw.BusyTimeout(config.BusyTimeout), c.raw.WALAutoCheckpoint(0), c.raw.SetAuthorizer(c.forward)); err == nil && !config.Bare {
 		err = errors.Join(fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw), registerList(c.raw))
 	}
 	return c.translate(err)

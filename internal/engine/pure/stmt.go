@@ -86,16 +86,16 @@ func (s *stmt) Run(args *value.Args) (err error) {
 }
 
 func (s *stmt) Change(args *value.Args, readsID bool) (engine.Effect, error) {
-	// SQLite keeps the previous rowid when a statement inserts nothing, so clear it first.
 	raw := s.c.raw
 	previous := raw.LastInsertRowID()
-	if previous != 0 && !readsID {
-		raw.SetLastInsertRowID(0)
+	if !readsID {
+		raw.SetLastInsertRowID(engine.NoInsertID)
 	}
 	err := s.Run(args)
 	effect := engine.Effect{Changes: raw.Changes(), InsertID: raw.LastInsertRowID()}
-	if effect.InsertID == 0 {
+	if effect.InsertID == engine.NoInsertID {
 		raw.SetLastInsertRowID(previous)
+		effect.InsertID = 0
 	}
 	return effect, err
 }
