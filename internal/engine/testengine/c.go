@@ -1,0 +1,13 @@
+//go:build litepace_c
+
+package testengine
+
+import (
+	"github.com/litepace/litepace/internal/engine"
+	"github.com/litepace/litepace/internal/engine/c"
+)
+
+// C reports whether the zero Engine is the C engine.
+const C = true
+
+func init() { engine.Default = c.Engine{} }
