@@ -17,7 +17,7 @@ var files embed.FS
 func Published() []string { return []string{"server", "pragmas", "prepared", "http", "updates"} }
 
 // Names lists all built-in experiments.
-func Names() []string { return append(Published(), "application", "speed", "scaling") }
+func Names() []string { return append(Published(), "everyday", "application", "speed", "scaling") }
 
 // Load returns a built-in experiment, named in any letter case.
 func Load(name string) (*workload.Workload, error) {

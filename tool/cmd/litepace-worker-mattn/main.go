@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"net/url"
+	"strconv"
 
 	"github.com/mattn/go-sqlite3"
 	"gorm.io/driver/sqlite"
@@ -26,9 +27,12 @@ type driver struct{}
 func (driver) Module() string { return "github.com/mattn/go-sqlite3" }
 
 func (driver) Open(ctx context.Context, path string, config target.Config) (target.DB, error) {
-	source := sqldb.Source{Driver: &sqlite3.SQLiteDriver{}, Mutex: !config.NoMutex}
+	source := sqldb.Source{Driver: &sqlite3.SQLiteDriver{}, Params: url.Values{}, Mutex: !config.NoMutex}
 	if config.NoMutex {
-		source.Params = url.Values{"_mutex": {"no"}}
+		source.Params.Set("_mutex", "no")
+	}
+	if config.StatementCache > 0 {
+		source.Params.Set("_stmt_cache_size", strconv.Itoa(config.StatementCache))
 	}
 	db, err := sqldb.Open(ctx, path, config, source)
 	if err != nil || config.API != target.GORM {

@@ -85,7 +85,7 @@ func TestSpeedExperiment(t *testing.T) {
 	u := newUser(t)
 	stdout, _ := u.bench(true, "speed", "--quick", "--rows=1000", "--rounds=1", "--duration=10ms", "--skip-warm-up")
 	u.wantText(stdout, "vs that peer", "vs C", "speed/lookup-with-work")
-	u.wantAllMeasured(u.results(), 7)
+	u.wantAllMeasured(u.results(), 10)
 }
 
 func TestScalingExperiment(t *testing.T) {

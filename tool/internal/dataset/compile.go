@@ -19,6 +19,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/rows"
 	"github.com/litepace/litepace/tool/internal/target"
 	"github.com/litepace/litepace/tool/internal/userdb"
+	"github.com/litepace/litepace/tool/internal/value"
 	"github.com/litepace/litepace/tool/internal/work"
 	"github.com/litepace/litepace/tool/internal/workload"
 )
@@ -158,14 +159,34 @@ func (c *compiler) check(op workload.Operation, found inspection) (load.Check, e
 	if !check.Checksum || found.writes {
 		return check, nil
 	}
-	values := make([]any, len(found.columns))
-	err := userdb.EachRow(c.conn, op.SQL, func(row *sqlite3.Stmt) error {
-		clear(values)
-		err := row.Columns(values...)
-		check.Want.Sum += rows.DigestAny(values, rows.AllColumns)
-		return err
-	})
+	var err error
+	check.Want.Sum, err = checksum(c.conn, op)
 	return check, err
+}
+
+// checksum sums up the answer of a query whose arguments are constants.
+func checksum(conn *sqlite3.Conn, op workload.Operation) (sum uint64, err error) {
+	stmt, _, err := conn.Prepare(op.SQL)
+	if err != nil {
+		return 0, err
+	}
+	defer stmt.Close()
+	for i, spec := range op.Args {
+		var arg value.Value
+		generate.New(spec, &generate.Shared{})(&arg, &generate.Source{})
+		if err := userdb.Bind(stmt, i+1, &arg); err != nil {
+			return 0, err
+		}
+	}
+	values := make([]any, stmt.ColumnCount())
+	for stmt.Step() {
+		clear(values)
+		if err := stmt.Columns(values...); err != nil {
+			return 0, err
+		}
+		sum += rows.DigestAny(values, rows.AllColumns)
+	}
+	return sum, stmt.Err()
 }
 
 func (c *compiler) noteWrites(op workload.Operation, found inspection) {

@@ -70,16 +70,24 @@ func chooseTargets(w *workload.Workload, lineup workload.Lineup, targets *choice
 	return slices.DeleteFunc(configs, func(c target.Config) bool { return !targets.admits(c.Name, c.Family()) }), err
 }
 
-// chooseBaseline falls back on the recipe, and then on the first target that is not the library.
-func chooseBaseline(targets []target.Config, named string) string {
+// chooseBaselines returns those of the named targets that run. It falls back on
+// the recipe, and then on the first target that is not the library.
+func chooseBaselines(targets []target.Config, named []string) (chosen []string) {
+	for _, c := range targets {
+		if containsFold(named, c.Name) {
+			chosen = append(chosen, c.Name)
+		}
+	}
+	if chosen != nil {
+		return chosen
+	}
 	for _, suits := range []func(target.Config) bool{
-		func(c target.Config) bool { return strings.EqualFold(c.Name, named) },
 		func(c target.Config) bool { return c.Family() == target.Baseline },
 		func(c target.Config) bool { return c.Driver != target.Litepace && c.Driver != target.NoDatabase },
 	} {
 		if i := slices.IndexFunc(targets, suits); i >= 0 {
-			return targets[i].Name
+			return []string{targets[i].Name}
 		}
 	}
-	return target.Baseline
+	return []string{target.Baseline}
 }

@@ -68,3 +68,22 @@ func TestBudgetIsSharedAndRoundsShrinkToFit(t *testing.T) {
 		}
 	}
 }
+
+func TestBaselinesAreThoseThatRun(t *testing.T) {
+	for targets, want := range map[string]string{
+		"":                          "mattn mattn-cached",
+		"litepace mattn-cached":     "mattn-cached",
+		"litepace recipe zombiezen": "recipe",
+		"litepace zombiezen":        "zombiezen/mapped",
+	} {
+		p, err := planOf(t, Options{Targets: strings.Fields(targets)}, "everyday")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range p.Cases {
+			if got := strings.Join(c.Baselines, " "); got != want {
+				t.Errorf("%s with %q: got %s, want %s", c.Name, targets, got, want)
+			}
+		}
+	}
+}

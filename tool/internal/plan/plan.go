@@ -60,8 +60,9 @@ type Case struct {
 	Data   Data
 	Groups []Group
 	// Targets may be replaced by any others. The runner gives each the case's Durability.
-	Targets    []target.Config
-	Baseline   string
+	Targets []target.Config
+	// Baselines names the targets of which the fastest is the baseline.
+	Baselines  []string
 	Durability target.Durability
 	HTTP       bool
 	// Reset puts the rows back before each round. Check, if set, then counts those that the round changed.
@@ -193,7 +194,7 @@ func newCase(w *workload.Workload, c workload.Case, targets []target.Config, opt
 		Description: c.Description,
 		Data:        Data{Source: w.SourceOf(c), SaveAs: options.Database, Keep: options.Keep},
 		Targets:     targets,
-		Baseline:    chooseBaseline(targets, c.Baseline),
+		Baselines:   chooseBaselines(targets, c.BaselineNames()),
 		Durability:  c.Durability,
 		HTTP:        *c.HTTP,
 		Reset:       *c.Reset,

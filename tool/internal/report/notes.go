@@ -14,6 +14,9 @@ import (
 
 // notes says why targets are not ranked, what their errors were, and what the audits found.
 func notes(c results.Case, rankings []stats.Ranking) (lines []string) {
+	if _, ok := rankings[0].Find(c.Baseline); ok && c.Baselines != nil {
+		lines = append(lines, fmt.Sprintf("The baseline is %s, the fastest here of %s", c.Baseline, display.List(c.Baselines)))
+	}
 	var unranked grouping[string, string]
 	for _, e := range rankings[0].Entries {
 		if e.Excluded != "" {

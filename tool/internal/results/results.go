@@ -51,7 +51,9 @@ type Case struct {
 	// HTTP says that the clients were in another process, and called through a web server.
 	HTTP bool `json:"http,omitempty"`
 	// Baseline names the target that ratios refer to.
-	Baseline   string      `json:"baseline"`
+	Baseline string `json:"baseline"`
+	// Baselines, if set, names the targets of which Baseline was the fastest.
+	Baselines  []string    `json:"baselines,omitempty"`
 	Operations []Operation `json:"operations"`
 	Targets    []Target    `json:"targets"`
 }

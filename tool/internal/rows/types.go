@@ -9,6 +9,7 @@ var Shapes = map[string]Shape{
 	"monster": shapeOf[Monster]("id", "name", "hp", "attack"),
 	"folder":  shapeOf[Folder]("id", "path"),
 	"foo":     shapeOf[Foo]("id", "value"),
+	"product": shapeOf[Product]("id", "category_id", "sku", "name", "price_cents", "stock"),
 }
 
 // Test is a row of the table test.
@@ -83,4 +84,30 @@ func (r *Foo) Set(v []value.Value) { *r = Foo{v[0].Integer, v[1].Integer} }
 // Digest implements [Row].
 func (r *Foo) Digest(column Column) uint64 {
 	return column.of(value.DigestInteger(r.ID), value.DigestInteger(r.Value))
+}
+
+// Product is what a shop shows of a row of the table products.
+type Product struct {
+	ID         int64  `db:"id"`
+	CategoryID int64  `db:"category_id"`
+	SKU        string `db:"sku"`
+	Name       string `db:"name"`
+	PriceCents int64  `db:"price_cents"`
+	Stock      int64  `db:"stock"`
+}
+
+// Fields implements [Row].
+func (r *Product) Fields() []any {
+	return []any{&r.ID, &r.CategoryID, &r.SKU, &r.Name, &r.PriceCents, &r.Stock}
+}
+
+// Set implements [Row].
+func (r *Product) Set(v []value.Value) {
+	*r = Product{v[0].Integer, v[1].Integer, v[2].Text, v[3].Text, v[4].Integer, v[5].Integer}
+}
+
+// Digest implements [Row].
+func (r *Product) Digest(column Column) uint64 {
+	return column.of(value.DigestInteger(r.ID), value.DigestInteger(r.CategoryID), value.DigestText(r.SKU),
+		value.DigestText(r.Name), value.DigestInteger(r.PriceCents), value.DigestInteger(r.Stock))
 }

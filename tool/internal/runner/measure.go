@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -100,7 +101,19 @@ func (s *Session) Race(ctx context.Context, planned plan.Case, referee Referee) 
 		}
 	}
 	result.Targets = resultsOf(trials)
-	return result, nil
+	return withBaseline(result, c.Baselines), nil
+}
+
+// withBaseline makes the fastest of the candidates the baseline, or the first if none was ranked.
+func withBaseline(c results.Case, candidates []string) results.Case {
+	if len(candidates) > 0 {
+		c.Baseline = candidates[0]
+	}
+	if len(candidates) > 1 {
+		c.Baselines = candidates
+		c.Baseline = cmp.Or(stats.Fastest(c, candidates), c.Baseline)
+	}
+	return c
 }
 
 func resultsOf(trials []*trial) (targets []results.Target) {
@@ -170,7 +183,6 @@ func describeCase(ctx context.Context, c preparedCase) (results.Case, error) {
 		Clients:       c.clients(),
 		Series:        c.Series,
 		HTTP:          c.HTTP,
-		Baseline:      c.Baseline,
 	}
 	for g, group := range c.Groups {
 		for i, op := range group.Operations {

@@ -8,11 +8,18 @@ const (
 	Baseline = "recipe"
 	// Litepace is the library's driver, and its target with default options.
 	Litepace = "litepace"
+	// Mattn is the recipe's driver, and its target with prepared statements.
+	Mattn = "mattn"
+	// MattnCached is that driver's target with its own cache of statements.
+	MattnCached = "mattn-cached"
 	// C is the C program's driver, and its target.
 	C = "c"
 	// NoDatabase is the driver that does nothing, and its target.
 	NoDatabase = "no-database"
 )
+
+// StatementCacheSize is ample for an application's statements, so that none is compiled twice.
+const StatementCacheSize = 256
 
 // Preset is a target that any workload may name.
 type Preset struct {
@@ -28,7 +35,7 @@ func DefaultPool() int { return max(4, runtime.NumCPU()) }
 // Presets returns the built-in targets.
 func Presets() []Preset {
 	recipe := Config{
-		Name: Baseline, Driver: "mattn",
+		Name: Baseline, Driver: Mattn,
 		Pool: DefaultPool(), WritePool: 1, Immediate: true,
 		Pragmas: []Pragma{
 			{"busy_timeout", "5000"},
@@ -41,19 +48,22 @@ func Presets() []Preset {
 	tuned := func(name, driver string, api API) Config {
 		c := recipe
 		c.Name, c.Driver, c.API, c.Prepared = name, driver, api, true
-		c.NoMutex = driver == "mattn" // of the others, only glebarez has one, and no way to drop it
+		c.NoMutex = driver == Mattn // of the others, only glebarez has one, and no way to drop it
 		return c
 	}
+	cached := tuned(MattnCached, Mattn, "")
+	cached.Prepared, cached.StatementCache = false, StatementCacheSize
 	limit := tuned(C, C, "")
 	limit.Pool, limit.NoMutex = runtime.NumCPU(), true
 	// SQLite's own defaults, so without the busy timeout that mattn adds.
-	untuned := Config{Name: "untuned", Driver: "mattn", Pragmas: []Pragma{{"busy_timeout", "0"}}}
+	untuned := Config{Name: "untuned", Driver: Mattn, Pragmas: []Pragma{{"busy_timeout", "0"}}}
 
 	return append([]Preset{
 		{Config{Name: Litepace, Driver: Litepace, Prepared: true}, "this library, with its default options", true},
 		{recipe, "mattn, unprepared, with WAL and separate pools for reads and writes", true},
 		{untuned, "mattn with the defaults of SQLite and database/sql", true},
-		{tuned("mattn", "mattn", ""), "mattn/go-sqlite3 (cgo)", true},
+		{tuned(Mattn, Mattn, ""), "mattn/go-sqlite3 (cgo)", true},
+		{cached, "mattn with _stmt_cache_size in place of prepared statements (cgo)", true},
 		{tuned("modernc", "modernc", ""), "modernc.org/sqlite", true},
 		{tuned("ncruces", "ncruces", ""), "ncruces/go-sqlite3 through database/sql", true},
 		{tuned("ncruces-direct", "ncruces", Direct), "ncruces/go-sqlite3 through its own statements", true},

@@ -25,8 +25,10 @@ type Config struct {
 	WritePool int
 	// Dedicated gives each client a connection of its own, in place of the pools.
 	Dedicated bool
-	// Prepared reuses statements. Without it, every call compiles its SQL.
+	// Prepared reuses statements. Without it or a StatementCache, every call compiles its SQL.
 	Prepared bool
+	// StatementCache is mattn's _stmt_cache_size: how many statements each connection keeps, by their SQL.
+	StatementCache int
 	// Immediate starts transactions with BEGIN IMMEDIATE.
 	Immediate bool
 	// Autocommit runs each statement of a batch by itself, outside any transaction.

@@ -139,7 +139,7 @@ func (s *search) confirm(ctx context.Context, o *Outcome, ranked []Candidate, re
 	if len(favourite.Changes) > 0 {
 		entrants = append(entrants, o.tuningOf(favourite).Start.Candidate)
 	}
-	s.load.Baseline = recipe.Name
+	s.load.Baselines = []string{recipe.Name}
 	entries, measured, err := s.run(ctx, heat{
 		title: "confirming the winner", entrants: entrants,
 		deadline: s.at(confirmationEnd), fewest: intervalRounds, most: confirmationRounds,

@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxTargets bounds a case's worker processes, which are all alive at once.
-	maxTargets = 128
+	maxTargets = 160
 	maxPool    = 1024
 	maxSweep   = 32
 )
@@ -25,7 +25,9 @@ type Lineup struct {
 	// References run once, as they are.
 	References []string `toml:"references"`
 	Baseline   string   `toml:"baseline"`
-	Sweep      Sweep    `toml:"sweep"`
+	// Baselines replaces Baseline by whichever of these is the fastest in the run.
+	Baselines []string `toml:"baselines"`
+	Sweep     Sweep    `toml:"sweep"`
 }
 
 // Sweep lists values to try, in every combination.
@@ -62,7 +64,9 @@ type Tuning struct {
 func (l Lineup) or(fallback Lineup) Lineup {
 	if l.Targets == nil && l.References == nil {
 		l.Targets, l.References = fallback.Targets, fallback.References
-		l.Baseline = cmp.Or(l.Baseline, fallback.Baseline)
+		if l.Baseline == "" && l.Baselines == nil {
+			l.Baseline, l.Baselines = fallback.Baseline, fallback.Baselines
+		}
 	}
 	if s := l.Sweep; s.Clients == nil && s.Pool == nil && s.Prepared == nil && s.Pragmas == nil {
 		l.Sweep = fallback.Sweep
@@ -119,6 +123,9 @@ func (t Tuning) apply(c target.Config) (target.Config, error) {
 		settings := maps.Collect(maps.All(c.Server))
 		maps.Copy(settings, t.Server)
 		c.Server = settings
+	}
+	if t.Prepared != nil && !*t.Prepared {
+		c.StatementCache = 0
 	}
 	if t.Mutex != nil {
 		c.NoMutex = !*t.Mutex
@@ -289,10 +296,21 @@ func (w *Workload) validateLineup(l Lineup) error {
 	if len(configs) == 0 {
 		return errors.New("targets is empty")
 	}
-	if l.Baseline != "" {
-		if _, err := findTarget(configs, l.Baseline); err != nil {
+	if l.Baseline != "" && l.Baselines != nil {
+		return errors.New("give baseline or baselines, not both")
+	}
+	for _, name := range l.BaselineNames() {
+		if _, err := findTarget(configs, name); err != nil {
 			return fmt.Errorf("baseline: %w", err)
 		}
 	}
 	return nil
+}
+
+// BaselineNames returns the targets that may be the baseline, or none if the file leaves that open.
+func (l Lineup) BaselineNames() []string {
+	if l.Baseline != "" {
+		return []string{l.Baseline}
+	}
+	return l.Baselines
 }

@@ -52,11 +52,30 @@ func TestMistakesInALineup(t *testing.T) {
 		"sweep.pool = [0]":                                         "sweep.pool must be from 1",
 		"sweep.clients = [0]":                                      "clients must be from 1",
 		"sweep.clients = [2, 2]":                                   "a number twice",
-		"sweep.pool = [1,2,3,4,5,6,7,8,9,10,11,12,13]":             "more than 128 targets",
+		"sweep.pool = [1,2,3,4,5,6,7,8,9,10,11,12,13,14]":          "more than 160 targets",
+		"baselines = ['mattn', 'nobody']":                          `baseline: unknown target "nobody"`,
+		"baseline = 'mattn'\nbaselines = ['recipe']":               "not both",
 		"clients = 9\ncalls = 8":                                   "every client makes at least one",
 	} {
 		if _, err := parseLineup(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q\ngot  %v\nwant %s", text, err, want)
 		}
+	}
+}
+
+// Such a sweep made 121 targets of the first release's eleven default ones.
+func TestDefaultTargetsFitASweepOfEleven(t *testing.T) {
+	if _, err := parseLineup("sweep.pool = [1,2,3,4,5,6,7,8,9,10,11]"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestUnpreparedMeansNoCacheOfStatements(t *testing.T) {
+	w, err := parseLineup("targets = ['mattn-cached']\nsweep.prepared = [false, true]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if configs, _ := w.Configs(w.Cases[0].Lineup); configs[0].StatementCache != 0 || configs[1].StatementCache == 0 {
+		t.Errorf("got %+v", configs)
 	}
 }

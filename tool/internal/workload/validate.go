@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/litepace/litepace/tool/internal/generate"
 	"github.com/litepace/litepace/tool/internal/rows"
 	"github.com/litepace/litepace/tool/internal/suggest"
 	"github.com/litepace/litepace/tool/internal/target"
@@ -63,8 +64,8 @@ func (op Operation) validate() error {
 		return errors.New("batch needs args")
 	case op.Expect.Key != "" && len(op.Args) == 0:
 		return errors.New("expect.key is compared with the first argument, but there are no args")
-	case op.Expect.Checksum && len(op.Args) > 0:
-		return errors.New("expect.checksum needs a query without args, whose answer never changes")
+	case op.Expect.Checksum && slices.ContainsFunc(op.Args, func(arg generate.Spec) bool { return arg.Value == nil && !arg.Null }):
+		return errors.New("expect.checksum needs an answer that never changes, so each argument must be a value or null")
 	}
 	return cmp.Or(within("weight", *op.Weight, 1, maxWeight), within("batch", op.Batch, 0, maxBatch))
 }

@@ -170,6 +170,9 @@ func (d *DB) Describe(ctx context.Context) (description target.Description, err 
 		}
 	}
 	description.Note("mutex", map[bool]string{false: "none", true: "full"}[d.mutex])
+	if size := d.config.StatementCache; size > 0 {
+		description.Note("stmt_cache_size", strconv.Itoa(size))
+	}
 	if d.write != d.read {
 		description.Note("write_pool", strconv.Itoa(d.write.Stats().MaxOpenConnections))
 	}

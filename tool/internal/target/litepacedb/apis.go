@@ -1,4 +1,4 @@
-package main
+package litepacedb
 
 import (
 	"context"
@@ -65,6 +65,7 @@ var bufferBinders = map[string]func(*buffered, target.Statement) (target.Call, e
 	"monster": bindBuffer[rows.Monster],
 	"folder":  bindBuffer[rows.Folder],
 	"foo":     bindBuffer[rows.Foo],
+	"product": bindBuffer[rows.Product],
 }
 
 func (db *buffered) Bind(client int, statement target.Statement) (target.Call, error) {

@@ -1,4 +1,4 @@
-package main
+package litepacedb
 
 import (
 	"context"
@@ -19,6 +19,7 @@ var binders = map[string]func(*caller) target.Call{
 	"monster": bindStruct[rows.Monster],
 	"folder":  bindStruct[rows.Folder],
 	"foo":     bindStruct[rows.Foo],
+	"product": bindStruct[rows.Product],
 }
 
 // caller is one client's state for one statement.
