@@ -27,6 +27,16 @@ func TestEveryCaseFacesMattnAtItsBest(t *testing.T) {
 	}
 }
 
+func TestBothEnginesRunInTheSameCases(t *testing.T) {
+	for _, name := range Names() {
+		for c, families := range familiesByCase(t, name) {
+			if families[target.Litepace] != families[target.LitepaceNative] {
+				t.Errorf("%s/%s has only %v", name, c, families)
+			}
+		}
+	}
+}
+
 func familiesByCase(t *testing.T, experiment string) map[string]map[string]bool {
 	w, err := Load(experiment)
 	if err != nil {

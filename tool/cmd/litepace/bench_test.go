@@ -183,7 +183,8 @@ func TestIgnoredSettingIsFlagged(t *testing.T) {
 func TestMissingWorkerIsSkipped(t *testing.T) {
 	u := newUser(t).withOnlyWorker("litepace-worker-mattn", "mattn")
 	stdout, _ := u.bench(true, "server", "--case=lookup", "--rounds=1", "--duration=10ms")
-	u.wantText(stdout, "litepace skipped: litepace-worker-litepace is not beside", "  recipe  ")
+	u.wantText(stdout, "litepace skipped: litepace-worker-litepace is not beside", "  recipe  ",
+		"litepace-native skipped: litepace-worker-litepace-native is not beside")
 
 	_, stderr := u.bench(false, "server", "--case=lookup", "--target=litepace")
 	u.wantText(stderr, "nothing was measured")
@@ -195,7 +196,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	u.write("text.toml", strings.Replace(shop, "shop.db", "text.toml", 1))
 	for args, want := range map[string]string{
 		"sever":                `unknown experiment "sever"; choose from server`,
-		"server --target=pg":   `unknown target "pg"; choose from litepace, recipe, untuned`,
+		"server --target=pg":   `unknown target "pg"; choose from litepace, litepace-native, recipe, untuned`,
 		"server --case=nope":   `unknown case "nope"; choose from lookup,`,
 		"server --duration=5":  `"5" is not a duration`,
 		"server --rounds=9999": "rounds must be from 1 to 1000",

@@ -46,7 +46,7 @@ func (u *user) wantStatuses(c results.Case, count int, reasons map[string]string
 }
 
 const everyKind = `
-targets = ["litepace", "recipe", "mattn", "modernc", "ncruces", "ncruces-direct", "crawshaw", "zombiezen", "glebarez", "gorm"]
+targets = ["litepace", "litepace-native", "recipe", "mattn", "mattn-cached", "modernc", "ncruces", "ncruces-direct", "crawshaw", "zombiezen", "glebarez", "gorm"]
 setup = """
 CREATE TABLE t(id INTEGER PRIMARY KEY, name TEXT, score REAL, photo BLOB);
 INSERT INTO t VALUES (1, 'O''Brien? @home', 1.5, x'00ff'), (2, '雪', NULL, x'01'), (3, '', -2, NULL);
@@ -92,10 +92,10 @@ func TestUsersWorkloadRunsOnEveryDriver(t *testing.T) {
 	u := newUser(t)
 	u.write("w.toml", everyKind)
 	cases := u.briefly("w.toml").Cases
-	u.wantStatuses(cases[0], 10, nil)
-	u.wantStatuses(cases[1], 10, nil)
-	u.wantStatuses(cases[2], 10, nil)
-	u.wantStatuses(cases[3], 10, map[string]string{"crawshaw": "unsupported: RETURNING"})
+	u.wantStatuses(cases[0], 12, nil)
+	u.wantStatuses(cases[1], 12, nil)
+	u.wantStatuses(cases[2], 12, nil)
+	u.wantStatuses(cases[3], 12, map[string]string{"crawshaw": "unsupported: RETURNING"})
 	u.wantStatuses(cases[4], 1, map[string]string{"crawshaw": "unsupported: too old for the schema"})
 	for _, result := range cases[1].Targets {
 		if len(result.Audits) != 1 || result.Audits[0].Found == 0 {
@@ -119,7 +119,7 @@ groups = [{ clients = 4, operations = ["add"] }, { clients = 4, operations = ["b
 func TestVariantsOnEveryDriver(t *testing.T) {
 	u := newUser(t)
 	u.write("w.toml", `
-		targets = ["litepace", "mattn", "ncruces", "ncruces-direct", "crawshaw", "zombiezen"]
+		targets = ["litepace", "litepace-native", "mattn", "ncruces", "ncruces-direct", "crawshaw", "zombiezen"]
 		setup = "CREATE TABLE t(id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)"
 		operation = [{ name = "get", sql = "SELECT id FROM t", expect = { rows = 1, checksum = true } }]
 		variant = [
@@ -139,7 +139,7 @@ func TestVariantsOnEveryDriver(t *testing.T) {
 			t.Errorf("%s has cache_size %s", result.Name, got)
 		}
 	}
-	u.wantStatuses(c, 30, flagged)
+	u.wantStatuses(c, 35, flagged)
 }
 
 func TestPragmasExperiment(t *testing.T) {
@@ -149,7 +149,7 @@ func TestPragmasExperiment(t *testing.T) {
 	for pattern := 5; pattern <= 8; pattern++ {
 		flagged[fmt.Sprint("glebarez/P", pattern)] = "flagged: mutex"
 	}
-	u.wantStatuses(run.Cases[0], 31, flagged)
+	u.wantStatuses(run.Cases[0], 35, flagged)
 	for _, result := range run.Cases[0].Targets {
 		want := map[string]string{"P1": "delete read-only", "P2": "wal read-only", "P4": "delete immutable", "P9": "off memory"}[result.Variant]
 		if got := result.Settings["journal_mode"] + " " + result.Settings["mode"]; want != "" && got != want {
@@ -178,7 +178,7 @@ func TestPreparedExperimentAndItsOptions(t *testing.T) {
 
 	u.bench(true, "prepared", "--database=paths.db", "--keep", "--skip-warm-up", "--reads=100", "--goroutines=3", "--rounds=1")
 	c := u.results().Cases[0]
-	u.wantStatuses(c, 17, nil)
+	u.wantStatuses(c, 18, nil)
 	for _, result := range c.Targets {
 		if calls := result.Samples["lookup"][0].Calls; calls != 100 || result.Variant != "" && result.Connections != 3 {
 			t.Errorf("%s made %d calls on %d connections", result.Name, calls, result.Connections)

@@ -58,7 +58,7 @@ func TestTransactionsOnEveryDriver(t *testing.T) {
 	u := newUser(t)
 	u.write("shop.toml", transactions+"[[target]]\nname = 'through-sql'\nbase = 'litepace'\napi = 'sql'\n")
 	args := []string{"shop.toml", "--rounds", "1", "--duration", "100ms"}
-	for _, name := range []string{"litepace", "through-sql", "recipe", "mattn", "modernc", "ncruces", "zombiezen", "crawshaw", "glebarez"} {
+	for _, name := range []string{"litepace", "litepace-native", "through-sql", "recipe", "mattn", "mattn-cached", "modernc", "ncruces", "zombiezen", "crawshaw", "glebarez"} {
 		args = append(args, "--target", name)
 	}
 	u.bench(true, args...)

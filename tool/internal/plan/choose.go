@@ -83,7 +83,7 @@ func chooseBaselines(targets []target.Config, named []string) (chosen []string) 
 	}
 	for _, suits := range []func(target.Config) bool{
 		func(c target.Config) bool { return c.Family() == target.Baseline },
-		func(c target.Config) bool { return c.Driver != target.Litepace && c.Driver != target.NoDatabase },
+		func(c target.Config) bool { return !c.IsLitepace() && c.Driver != target.NoDatabase },
 	} {
 		if i := slices.IndexFunc(targets, suits); i >= 0 {
 			return []string{targets[i].Name}

@@ -8,6 +8,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/chart"
 	"github.com/litepace/litepace/tool/internal/display"
 	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/target"
 )
 
 // maxChartRows is how many targets a chart takes in order. The tables have them all.
@@ -24,7 +25,7 @@ func (op operationSection) Charts() ([]figure, error) {
 	bars := chart.Bars{Axis: op.Unit(), Width: chart.Narrow}
 	var latencies []chart.Latency
 	for i, e := range op.Entries {
-		if i >= maxChartRows && e.Target.Name != litepaceName && e.Target.Name != op.Case.Baseline {
+		if i >= maxChartRows && !slices.Contains([]string{target.Litepace, target.LitepaceNative, op.Case.Baseline}, e.Target.Name) {
 			continue
 		}
 		low, high := whisker(e)

@@ -26,6 +26,7 @@ type document struct {
 	Findings, Warnings       []string
 	// Losses lists where Litepace is neither first nor tied.
 	Losses      []string
+	Headline    headline
 	Limit       display.Table
 	Claims      []claims.Claim
 	Answers     []claims.Answer
@@ -77,10 +78,13 @@ func newDocument(run *results.Run) document {
 		experiment.Cases = append(experiment.Cases, section)
 	}
 	d.Claims, d.Answers = claims.Judge(rankings, m.Cores)
-	standing := standingOf(rankings)
-	d.Losses, d.Limit = standing.losses, limitTable(rankings)
+	for _, engine := range engines {
+		standing := standingOf(engine, rankings)
+		d.Losses, d.Findings = append(d.Losses, standing.losses...), append(d.Findings, standing.sentence())
+	}
+	d.Headline, d.Limit = newHeadline(rankings), limitTable(rankings)
 	d.Findings = slices.DeleteFunc(
-		[]string{standing.sentence(), claimTally(d.Claims), errorFinding(rankings), statusFinding(run)},
+		append(d.Findings, claimTally(d.Claims), errorFinding(rankings), statusFinding(run)),
 		func(sentence string) bool { return sentence == "" })
 	d.Warnings = warnings(run, rankings)
 	return d

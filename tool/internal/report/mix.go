@@ -67,14 +67,14 @@ func withSum(samples map[string][]results.Sample, ops []results.Operation, name 
 	return samples
 }
 
-// partsTable shows the operations of the mixes on Litepace, or else the fastest target, and on the baseline.
+// partsTable shows the operations of the mixes on Litepace's fastest target, or else the fastest of all, and on the baseline.
 func partsTable(c results.Case, parts []results.Operation) (table display.Table) {
 	var shown string
 	for _, op := range parts {
 		r := stats.Rank(c, op)
 		if shown == "" && len(r.Ranked()) > 0 {
 			shown = r.Ranked()[0].Target.Name
-			if own, ok := ownEntry(r); ok {
+			if own, ok := r.Best(func(e stats.Entry) bool { return isLitepace(e.Target) }); ok {
 				shown = own.Target.Name
 			}
 			table = display.Table{Labels: 1, Header: []string{"on " + shown, "a second", "p50", "p99", "errors", "p50 of " + c.Baseline, "its p99"}}

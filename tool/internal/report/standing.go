@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,30 +9,15 @@ import (
 	"github.com/litepace/litepace/tool/internal/stats"
 )
 
-const (
-	litepaceName   = "litepace"
-	litepaceModule = "github.com/litepace/litepace"
-)
-
-func isLitepace(t results.Target) bool {
-	return t.Driver.Module == litepaceModule || cmp.Or(t.Family, t.Name) == litepaceName
-}
-
-// ownEntry is Litepace with its defaults or, in a case without that target, its fastest variant.
-func ownEntry(r stats.Ranking) (stats.Entry, bool) {
-	if e, ok := r.Find(litepaceName); ok {
-		return e, true
-	}
-	return r.Best(func(e stats.Entry) bool { return isLitepace(e.Target) })
-}
-
-// standing is how Litepace did against the other Go targets on SQLite.
+// standing is how one engine did against the other Go targets on SQLite.
 type standing struct {
+	engine      engine
 	first, tied int
 	losses      []string
 }
 
-func standingOf(rankings []stats.Ranking) (s standing) {
+func standingOf(engine engine, rankings []stats.Ranking) standing {
+	s := standing{engine: engine}
 	for _, r := range rankings {
 		s.add(r)
 	}
@@ -45,20 +29,18 @@ func (s *standing) add(r stats.Ranking) {
 	if len(rivals) == 0 {
 		return
 	}
-	for _, t := range r.Case.Targets {
-		if isLitepace(t) && t.Status == results.Failed {
-			s.losses = append(s.losses, fmt.Sprintf("%s: %s failed: %s", r.Title(), t.Name, t.Reason))
-			return
-		}
+	if t, failed := s.engine.failure(r); failed {
+		s.losses = append(s.losses, fmt.Sprintf("%s: %s failed: %s", r.Title(), t.Name, t.Reason))
+		return
 	}
-	own, ok := ownEntry(r)
+	own, ok := s.engine.entry(r)
 	if !ok || own.Place == 0 {
 		return
 	}
 	winner, lost := beatenBy(own, rivals)
 	switch {
 	case lost:
-		s.losses = append(s.losses, describeLoss(r, own, winner, rivals))
+		s.losses = append(s.losses, s.describeLoss(r, own, winner, rivals))
 	case own.Differs(rivals[0].Summary):
 		s.first++
 	default:
@@ -76,13 +58,13 @@ func beatenBy(e stats.Entry, rivals []stats.Entry) (stats.Entry, bool) {
 	return stats.Entry{}, false
 }
 
-func describeLoss(r stats.Ranking, own, winner stats.Entry, rivals []stats.Entry) string {
+func (s *standing) describeLoss(r stats.Ranking, own, winner stats.Entry, rivals []stats.Entry) string {
 	loss := fmt.Sprintf("%s: %s did %s %s, %s the %s of %s.", r.Title(), own.Target.Name, display.Number(own.Throughput.Center),
 		r.Unit(), display.Ratio(own.Versus(winner.Summary).Ratio), display.Number(winner.Throughput.Center), winner.Target.Name)
 	if n := errorsInCase(winner.Target); n > 0 {
 		loss += fmt.Sprintf(" That target had %s in this case.", display.Count(n, "error"))
 	}
-	best, _ := r.Best(func(e stats.Entry) bool { return isLitepace(e.Target) })
+	best, _ := s.engine.best(r)
 	if _, lost := beatenBy(best, rivals); !lost {
 		loss += fmt.Sprintf(" %s is first or tied, at %s.", best.Target.Name, display.Number(best.Throughput.Center))
 	}
@@ -105,6 +87,6 @@ func (s standing) sentence() string {
 	if total == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Of %s on SQLite at equal durability, Litepace is %s.", display.Count(total, "operation"),
+	return fmt.Sprintf("Of %s on SQLite at equal durability, %s is %s.", display.Count(total, "operation"), s.engine.subject,
 		tally([]string{"first in %d", "tied for first in %d", "behind in %d"}, s.first, s.tied, len(s.losses)))
 }

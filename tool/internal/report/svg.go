@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/chart"
+	"github.com/litepace/litepace/tool/internal/display"
 	"github.com/litepace/litepace/tool/internal/results"
 	"github.com/litepace/litepace/tool/internal/stats"
 )
@@ -18,32 +19,22 @@ const headlineExperiment = "server"
 func SVG(w io.Writer, run *results.Run) error {
 	first := run.Cases[max(0, slices.IndexFunc(run.Cases, func(c results.Case) bool { return c.Experiment == headlineExperiment }))]
 	ratios := chart.Bars{
-		Title: first.Experiment + ": Litepace's throughput, as a multiple of " + first.Baseline,
+		Title: first.Experiment + ": Litepace's throughput, as a multiple of " + baselineName(first),
 		Axis:  describeMachine(run.Machine), Width: 560, Ratios: true,
 	}
 	if run.Quick {
 		ratios.Axis += "; quick run"
 	}
 	for _, c := range run.Cases {
-		if c.Experiment != first.Experiment || c.Baseline != first.Baseline {
+		if c.Experiment != first.Experiment || baselineName(c) != baselineName(first) {
 			continue
 		}
 		for _, r := range stats.RankAll(c) {
-			own, hasOwn := ownEntry(r)
-			baseline, hasBaseline := r.Find(c.Baseline)
-			if !hasOwn || !hasBaseline || baseline.Throughput.Center == 0 {
-				continue
-			}
-			versus := own.Versus(baseline.Summary)
-			bar := chart.Bar{Label: strings.TrimPrefix(r.Title(), c.Experiment+"/"), Figure: versus.String(), Value: versus.Ratio, Color: chart.Neutral}
-			if versus.Significant && versus.Ratio > 1 {
-				bar.Color = chart.Accent
-			}
-			ratios.Bars = append(ratios.Bars, bar)
+			ratios.Bars = append(ratios.Bars, ratioBars(r)...)
 		}
 	}
 	if ratios.Bars == nil {
-		return errors.New("there is nothing to chart: no case of " + first.Experiment + " measured both litepace and " + first.Baseline)
+		return errors.New("there is nothing to chart: no case of " + first.Experiment + " measured both litepace and " + baselineName(first))
 	}
 	element, err := ratios.SVG()
 	if err != nil {
@@ -51,4 +42,33 @@ func SVG(w io.Writer, run *results.Run) error {
 	}
 	_, err = io.WriteString(w, element)
 	return err
+}
+
+func baselineName(c results.Case) string {
+	if c.Baselines != nil {
+		return "the fastest of " + display.List(c.Baselines)
+	}
+	return c.Baseline
+}
+
+// ratioBars returns a bar for each engine that ran.
+func ratioBars(r stats.Ranking) (bars []chart.Bar) {
+	baseline, ok := r.Find(r.Case.Baseline)
+	if !ok || baseline.Throughput.Center == 0 {
+		return nil
+	}
+	for _, engine := range engines {
+		own, ok := engine.entry(r)
+		if !ok {
+			continue
+		}
+		versus := own.Versus(baseline.Summary)
+		label := strings.TrimPrefix(r.Title(), r.Case.Experiment+"/") + engine.suffix
+		bar := chart.Bar{Label: label, Figure: versus.String(), Value: versus.Ratio, Color: chart.Neutral}
+		if versus.Significant && versus.Ratio > 1 {
+			bar.Color = chart.Accent
+		}
+		bars = append(bars, bar)
+	}
+	return bars
 }

@@ -120,7 +120,7 @@ func driverTable(run *results.Run) display.Table {
 	var families grouping[build, string]
 	for _, c := range run.Cases {
 		for _, t := range c.Targets {
-			key, family := build{t.Driver, t.Database()}, cmp.Or(t.Family, t.Name)
+			key, family := build{t.Driver, t.Database()}, familyOf(t)
 			if key.Module != "" && !slices.Contains(families.values[key], family) {
 				families.add(key, family)
 			}

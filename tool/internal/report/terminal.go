@@ -9,7 +9,7 @@ import (
 )
 
 // Terminal renders a run as plain text without colours, at most 100 columns
-// wide. The findings come last, where they stay on the screen.
+// wide. The findings and the headline come last, where they stay on the screen.
 func Terminal(run *results.Run) string {
 	d := newDocument(run)
 	var out terminalWriter
@@ -29,6 +29,11 @@ func Terminal(run *results.Run) string {
 	out.section("Where Litepace is not first or tied", "  - ", d.Losses...)
 	out.section("Findings", "  - ", d.Findings...)
 	out.section("", "Warning: ", d.Warnings...)
+	if h := d.Headline; len(h.Table.Rows) > 0 {
+		out.heading(h.Heading)
+		out.table(h.Table)
+		out.lines("  ", h.Notes...)
+	}
 	return out.String()
 }
 

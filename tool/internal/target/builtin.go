@@ -8,6 +8,8 @@ const (
 	Baseline = "recipe"
 	// Litepace is the library's driver, and its target with default options.
 	Litepace = "litepace"
+	// LitepaceNative is the same on the library's C engine.
+	LitepaceNative = "litepace-native"
 	// Mattn is the recipe's driver, and its target with prepared statements.
 	Mattn = "mattn"
 	// MattnCached is that driver's target with its own cache of statements.
@@ -17,6 +19,9 @@ const (
 	// NoDatabase is the driver that does nothing, and its target.
 	NoDatabase = "no-database"
 )
+
+// NativeModule is what the C engine's worker reports as its module, which tells its results from the other engine's.
+const NativeModule = "github.com/litepace/litepace/native"
 
 // StatementCacheSize is ample for an application's statements, so that none is compiled twice.
 const StatementCacheSize = 256
@@ -60,6 +65,7 @@ func Presets() []Preset {
 
 	return append([]Preset{
 		{Config{Name: Litepace, Driver: Litepace, Prepared: true}, "this library, with its default options", true},
+		{Config{Name: LitepaceNative, Driver: LitepaceNative, Prepared: true}, "this library on its C engine (cgo)", true},
 		{recipe, "mattn, unprepared, with WAL and separate pools for reads and writes", true},
 		{untuned, "mattn with the defaults of SQLite and database/sql", true},
 		{tuned(Mattn, Mattn, ""), "mattn/go-sqlite3 (cgo)", true},

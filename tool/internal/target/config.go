@@ -59,7 +59,8 @@ const (
 
 // APIs lists the other interfaces of each driver.
 var APIs = map[string][]API{
-	Litepace: {SQL, GORM, Events, Counter}, "mattn": {GORM}, "glebarez": {GORM}, "ncruces": {Direct}, "pgx": {Text, Pipeline, Copy},
+	Litepace: {SQL, GORM, Events, Counter}, LitepaceNative: {SQL, GORM, Events, Counter},
+	Mattn: {GORM}, "glebarez": {GORM}, "ncruces": {Direct}, "pgx": {Text, Pipeline, Copy},
 }
 
 // Mode says how the file is opened. The zero value reads and writes it.
@@ -155,6 +156,9 @@ func (c Config) ActualDurability() Durability {
 	}
 }
 
+// IsLitepace reports whether the driver is the library, on either engine.
+func (c Config) IsLitepace() bool { return c.Driver == Litepace || c.Driver == LitepaceNative }
+
 // StepsStatements reports whether a peer binds and steps its own statements, without database/sql.
 func (c Config) StepsStatements() bool {
 	return c.API == Direct || c.Driver == "crawshaw" || c.Driver == "zombiezen"
@@ -171,7 +175,7 @@ func (c Config) Begin() string {
 // NeedsWAL reports whether c wants its file in WAL mode. A read-only connection cannot switch to it.
 func (c Config) NeedsWAL() bool {
 	journal := c.Pragma("journal_mode")
-	return c.Mode != Immutable && c.Mode != Memory && (journal == "wal" || journal == "" && c.Driver == Litepace)
+	return c.Mode != Immutable && c.Mode != Memory && (journal == "wal" || journal == "" && c.IsLitepace())
 }
 
 // URI spells the file at path, c's mode and the driver's own params as https://sqlite.org/uri.html does.

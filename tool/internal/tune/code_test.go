@@ -14,7 +14,7 @@ import (
 
 // probes names the files in testdata/probes that make a program of each driver's code.
 var probes = map[string][]string{
-	"litepace": {"litepace"}, "gorm": {"gorm", "pool"},
+	"litepace": {"litepace"}, "litepace-native": {"litepace"}, "gorm": {"gorm", "pool"},
 	"recipe": {"sql", "pool"}, "mattn": {"sql", "pool"}, "modernc": {"sql", "pool"}, "ncruces": {"sql", "pool"}, "glebarez": {"sql", "pool"},
 	"crawshaw": {"direct", "crawshaw"}, "zombiezen": {"direct", "zombiezen"}, "ncruces-direct": {"direct", "ncruces"},
 }
@@ -46,8 +46,12 @@ func TestCodeCompilesAndOpensTheDatabaseAsMeasured(t *testing.T) {
 		{changed(t, preset("litepace"), "durability=normal", "mmap=off", "cache=1 GiB"), 1, "synchronous=1 cache_size=-1048576 mmap_size=0", ""},
 		{changed(t, Options{DatabaseSQL: true}.starts()[0], "durability=off", "readers=6", "mmap=on", "cache=2 MiB", "temp store=memory"),
 			1, "synchronous=0 cache_size=-2048 temp_store=2 mmap_size=1073741824", "Readers: 6,"},
+		{preset("litepace-native"), 1, "synchronous=2 mmap_size=0", "Engine: native.Engine(),"},
+		{changed(t, preset("litepace-native"), "durability=normal", "mmap=on", "cache=1 GiB"),
+			1, "synchronous=1 cache_size=-1048576 mmap_size=1073741824", "Engine: native.Engine(),"},
+		{changed(t, preset("mattn"), "statements=cached"), target.DefaultPool(), "synchronous=2", "&_stmt_cache_size=256"},
 	}
-	for _, name := range Drivers[1:] {
+	for _, name := range Drivers[2:] {
 		tests = append(tests, test{
 			changed(t, preset(name), "durability=normal", "readers=1", "readers=3", "mmap=on", "cache=64 MiB", "checkpoint=4,000 pages", "temp store=file"),
 			3, "synchronous=1 cache_size=-65536 temp_store=1 mmap_size=1073741824 wal_autocheckpoint=4000", "",

@@ -37,7 +37,7 @@ func (o Options) Check(c plan.Case) error {
 	}
 	switch {
 	case len(o.starts()) == 0:
-		return errors.New("no driver is left: --no-cgo rules out mattn and crawshaw, " +
+		return errors.New("no driver is left: --no-cgo rules out litepace-native, mattn and crawshaw, " +
 			"and --database-sql rules out crawshaw, zombiezen and ncruces-direct")
 	case o.LowestDurability != "" && !slices.Contains(durabilities, o.LowestDurability):
 		return fmt.Errorf("unknown durability %q; choose from off, normal, full", o.LowestDurability)

@@ -72,7 +72,7 @@ func (o *Outcome) advice() string {
 		say("No configuration keeps the limits. The closest is %s, but %s.", w.describe(), w.Miss)
 	case w.Name == o.Recipe.Name:
 		say("Use the recipe: nothing that was tried proved better.")
-	case w.isLitepace() && len(w.Changes) == 0:
+	case w.IsLitepace() && len(w.Changes) == 0:
 		say("Use %s, with its default options.", w.describe())
 	default:
 		say("Use %s.", w.describe())
@@ -109,13 +109,13 @@ func (r Ratio) interval() string {
 
 func (o *Outcome) litepaceAgainstPeers() string {
 	if o.Rival == nil {
-		if i := slices.IndexFunc(o.Drivers, func(e Entry) bool { return e.isLitepace() }); i >= 0 && !o.Winner.isLitepace() {
+		if i := slices.IndexFunc(o.Drivers, func(e Entry) bool { return e.IsLitepace() }); i >= 0 && !o.Winner.IsLitepace() {
 			return "A peer beats Litepace here, which did not run cleanly: " + cmp.Or(o.Drivers[i].Fault, "it failed in the confirmation") + "."
 		}
 		return ""
 	}
 	ours, peer := o.Winner, *o.Rival
-	if peer.isLitepace() {
+	if peer.IsLitepace() {
 		ours, peer = peer, ours
 	}
 	peerRatio := peer.Family() + " is " + o.comparison(peer.Versus(ours), "Litepace")
@@ -141,6 +141,9 @@ func (o *Outcome) caveats() (notes []string) {
 		if change.Setting == durabilitySetting {
 			notes = append(notes, fmt.Sprintf("As you allowed, it trades durability away: %s. The recipe ran at %s.", risks[change.To], change.From))
 		}
+	}
+	if o.Winner.Driver == target.LitepaceNative {
+		notes = append(notes, "The C engine needs a C compiler. --no-cgo finds the best set-up without one.")
 	}
 	if gain := o.Winner.Versus(o.Recipe); o.Winner.Name != o.Recipe.Name && gain.Low <= 1 && gain.High >= 1 {
 		notes = append(notes, "The rounds cannot tell it from the recipe. A longer --budget on an idle machine may.")

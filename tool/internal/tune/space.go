@@ -33,18 +33,21 @@ func (c Candidate) with(changes ...Change) Candidate {
 	return c
 }
 
-func (c Candidate) isLitepace() bool { return c.Driver == target.Litepace }
-func (c Candidate) needsCgo() bool   { return c.Driver == "mattn" || c.Driver == "crawshaw" }
+func (c Candidate) needsCgo() bool {
+	return c.Driver == target.LitepaceNative || c.Driver == target.Mattn || c.Driver == "crawshaw"
+}
 
 func (c Candidate) usesDatabaseSQL() bool {
-	if c.isLitepace() {
+	if c.IsLitepace() {
 		return c.API == target.SQL
 	}
 	return !c.StepsStatements()
 }
 
 // Drivers names the built-in targets that a search starts from.
-var Drivers = []string{target.Litepace, "mattn", "modernc", "ncruces", "ncruces-direct", "crawshaw", "zombiezen", "glebarez", "gorm"}
+var Drivers = []string{
+	target.Litepace, target.LitepaceNative, target.Mattn, "modernc", "ncruces", "ncruces-direct", "crawshaw", "zombiezen", "glebarez", "gorm",
+}
 
 func preset(name string) Candidate {
 	presets := target.Presets()
@@ -62,7 +65,7 @@ func standIn() Candidate {
 func (o Options) starts() (starts []Candidate) {
 	for _, name := range Drivers {
 		c := preset(name)
-		if c.isLitepace() && o.DatabaseSQL {
+		if c.IsLitepace() && o.DatabaseSQL {
 			c.API = target.SQL
 		}
 		if o.allows(c) {
@@ -117,8 +120,10 @@ func (s situation) changes(start Candidate) (changes []Change) {
 	changes = append(changes, s.poolChanges(start)...)
 
 	cache := sizeName(gib)
-	if start.isLitepace() {
+	if start.IsLitepace() {
 		cache = "automatic"
+	}
+	if start.Driver == target.Litepace { // the C engine maps nothing unasked
 		pragma("mmap", "automatic", "on", "mmap_size", gib)
 		pragma("mmap", "automatic", "off", "mmap_size", 0)
 	} else {
@@ -129,17 +134,23 @@ func (s situation) changes(start Candidate) (changes []Change) {
 			pragma("cache", cache, sizeName(size), "cache_size", int(-size/kib))
 		}
 	}
-	if s.writes && !start.isLitepace() {
+	if s.writes && !start.IsLitepace() {
 		// No further than Litepace goes: the longer the WAL, the more commits a power cut can undo.
 		pragma("checkpoint", "1,000 pages", "4,000 pages", "wal_autocheckpoint", 4000)
 	}
-	if !start.isLitepace() {
+	if start.Driver == target.Mattn {
+		changes = append(changes, Change{"statements", "prepared", "cached", func(c target.Config) target.Config {
+			c.Prepared, c.StatementCache = false, target.StatementCacheSize
+			return c
+		}})
+	}
+	if !start.IsLitepace() {
 		changes = append(changes, Change{"statements", "prepared", "unprepared", func(c target.Config) target.Config {
 			c.Prepared = false
 			return c
 		}})
 	}
-	if start.isLitepace() {
+	if start.IsLitepace() {
 		pragma("temp store", "file", "memory", "temp_store", 2)
 	} else {
 		pragma("temp store", "memory", "file", "temp_store", 1)

@@ -20,7 +20,7 @@ type Tuning struct {
 }
 
 // sameSide keeps Litepace and the peers from knocking each other out, so that the best of each is known.
-func sameSide(a, b Candidate) bool { return a.isLitepace() == b.isLitepace() }
+func sameSide(a, b Candidate) bool { return a.IsLitepace() == b.IsLitepace() }
 
 // raceDrivers returns them best first.
 func (s *search) raceDrivers(ctx context.Context) ([]Entry, error) {
@@ -45,16 +45,12 @@ func noneRan(entries []Entry) error {
 	return fmt.Errorf("no driver ran the workload without errors:\n%s", strings.Join(faults, "\n"))
 }
 
-// promising returns Litepace, the best peer, and the next peer unless it is known to be slower.
+// promising returns the better engine and the best peer, and the next of each unless it is known to be slower.
 func promising(drivers []Entry) (chosen []Entry) {
-	var peers []Entry
 	for _, e := range drivers {
-		switch {
-		case e.Fault != "":
-		case e.isLitepace():
+		leaders := slices.DeleteFunc(slices.Clone(chosen), func(other Entry) bool { return !sameSide(other.Candidate, e.Candidate) })
+		if e.Fault == "" && (len(leaders) == 0 || len(leaders) == 1 && !leaders[0].improvesOn(e)) {
 			chosen = append(chosen, e)
-		case len(peers) == 0 || len(peers) == 1 && !peers[0].improvesOn(e):
-			chosen, peers = append(chosen, e), append(peers, e)
 		}
 	}
 	return chosen

@@ -140,6 +140,17 @@ func TestConstraintsOnDrivers(t *testing.T) {
 	wantText(t, m.mustSearch(t, shop(), Options{}), "Use zombiezen.", "its settings ran on modernc", "crawshaw skipped: not built")
 }
 
+func TestTheCEngineWinsOnlyWhereCgoIsAllowed(t *testing.T) {
+	newModel := func(missing ...string) *model {
+		return &model{speeds: map[string]float64{"litepace-native": 8000, "litepace": 4000, "zombiezen": 2000}, missing: missing}
+	}
+	o := newModel().mustSearch(t, shop(), Options{})
+	wantText(t, o, "Use litepace-native, with its default options.", "4.00× as fast as the best peer, zombiezen", "needs a C compiler")
+	wantText(t, newModel().mustSearch(t, shop(), Options{DatabaseSQL: true}), "Use litepace-native through db.SQL()")
+	wantText(t, newModel().mustSearch(t, shop(), Options{NoCgo: true}), "Use litepace, with")
+	wantText(t, newModel("litepace-native").mustSearch(t, shop(), Options{}), "Use litepace, with", "litepace-native skipped: not built")
+}
+
 func TestP99Limit(t *testing.T) {
 	newModel := func() *model {
 		return &model{speeds: map[string]float64{"crawshaw": 9000, "litepace": 3000}, adjust: func(c target.Config, op string, s *results.Sample) {
@@ -174,7 +185,7 @@ func TestErrorsNeverWin(t *testing.T) {
 			}
 		}}
 	}
-	wantText(t, failing(target.Busy, "litepace").mustSearch(t, shop(), Options{}), "Use modernc.", "A peer beats Litepace here, which did not run cleanly")
+	wantText(t, failing(target.Busy, "litepace", "litepace-native").mustSearch(t, shop(), Options{}), "Use modernc.", "A peer beats Litepace here, which did not run cleanly")
 	wantText(t, failing(target.Constraint).mustSearch(t, shop(), Options{}), "Use litepace", `15 calls of "write" broke a constraint`)
 	if _, err := failing(target.Other).search(t, shop(), Options{}); err == nil || !strings.Contains(err.Error(), "it broke") {
 		t.Errorf("got %v", err)
@@ -233,7 +244,7 @@ func TestOptionsThatCannotWork(t *testing.T) {
 	cutOff := shop()
 	cutOff.CutOff = true
 	for want, options := range map[string]Options{
-		`unknown driver "pgx"; choose from litepace, mattn`: {Drivers: []string{"pgx"}},
+		`unknown driver "pgx"; choose from litepace, litepace-native, mattn`: {Drivers: []string{"pgx"}},
 		"no driver is left":           {Drivers: []string{"mattn"}, NoCgo: true},
 		`unknown durability "none"`:   {LowestDurability: "none"},
 		`put durability = "full"`:     {LowestDurability: target.Full},

@@ -89,7 +89,7 @@ var modes = map[string]target.Mode{
 
 func (t Tuning) apply(c target.Config) (target.Config, error) {
 	if t.Plain {
-		c = target.Config{Name: c.Name, Driver: c.Driver, API: c.API, PostgreSQL: c.PostgreSQL, Pool: c.Pool, Prepared: c.Driver == target.Litepace}
+		c = target.Config{Name: c.Name, Driver: c.Driver, API: c.API, PostgreSQL: c.PostgreSQL, Pool: c.Pool, Prepared: c.IsLitepace()}
 	}
 	for _, text := range t.Pragmas {
 		pragma, err := target.ParsePragma(text)

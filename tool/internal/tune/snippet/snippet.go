@@ -34,7 +34,7 @@ func Go(config target.Config, pkg string) (string, error) {
 	v := view{Config: config, Package: pkg, Setup: config.Settings()}
 	name := "sql.tmpl"
 	switch {
-	case config.Driver == target.Litepace:
+	case config.IsLitepace():
 		name = "litepace.tmpl"
 		v.preferOptions()
 	case config.StepsStatements():
