@@ -55,6 +55,8 @@ func TestMistakes(t *testing.T) {
 		inCase + "data = 'big'":                            "there is no [data.big]",
 		inCase + "groups = [{clients=1,operations=['x']}]": `there is no operation "x"`,
 		"clients = 2\n" + inCase:                           "in each case's groups",
+
+		setup + operation + "args = [{ value = 1 }, { int = [1, 9] }]\nexpect.checksum = true": "each argument must be a value or null",
 	} {
 		if _, err := Parse(strings.NewReader(text), "w.toml"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q\ngot  %v\nwant %s", text, err, want)
