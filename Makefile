@@ -1,7 +1,7 @@
 MODULES := . tool
 
 # Workers whose driver needs a C compiler.
-CGO_WORKERS := litepace-worker-mattn litepace-worker-crawshaw litepace-worker-c
+CGO_WORKERS := litepace-worker-litepace-native litepace-worker-mattn litepace-worker-crawshaw litepace-worker-c
 PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
 
 GOLANGCI_LINT_VERSION := v2.15.0
@@ -22,14 +22,17 @@ PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 build:
 	CGO_ENABLED=0 go -C tool build -ldflags './cmd/litepace=-X main.version=$(VERSION)' -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
 	@if [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null; then \
-		set -x; go -C tool build -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
+		set -x; go -C tool build -tags sqlite_fts5,sqlite_math_functions -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
 	else \
 		rm -f $(addprefix bin/,$(CGO_WORKERS)); \
 		echo "Skipping $(CGO_WORKERS): cgo is off or there is no C compiler."; \
 	fi
 
+# Without a C compiler there is no mattn, so cgo-free peers stand in.
 bench: build
-	bin/litepace bench server --quick
+	@[ -e bin/litepace-worker-mattn ] || peers=,ncruces-direct,zombiezen; set -x; \
+	bin/litepace bench server everyday --quick --duration 250ms --target litepace,litepace-native,recipe,mattn,mattn-cached$$peers \
+		--case lookup,random-key,scan,one-writer,many-writers,many-writers-full,batch,mixed,mix
 
 # The command finds its workers beside itself, so they stay together, off the PATH.
 install: build uninstall

@@ -55,3 +55,12 @@ func commitCheckout(t *testing.T) string {
 	sh.run("git", "--work-tree=.", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--message=test")
 	return repository
 }
+
+// The C engine configures SQLite for the whole process, which would change what a peer's worker measures.
+func TestOnlyItsOwnWorkerLinksTheCEngine(t *testing.T) {
+	const linking = `{{range .Deps}}{{if eq . "` + library + `/native"}}{{$.ImportPath}}{{end}}{{end}}`
+	got := shell{t: t, dir: checkout(t)}.run("go", "-C", "tool", "list", "-f", linking, "./cmd/...")
+	if want := library + "/tool/cmd/litepace-worker-litepace-native"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
