@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/internal/engine/testengine"
 )
 
 type settings struct {
@@ -179,7 +180,7 @@ func TestCloseStopsCallsThatOutstayIt(t *testing.T) {
 	is(t, query(), litepace.ErrClosed)
 }
 
-func TestRunningOutOfMemoryReplacesTheConnection(t *testing.T) {
+func TestRunningOutOfMemoryLeavesUsableConnections(t *testing.T) {
 	var connections atomic.Int64
 	db := openAt(t, tempPath(t), litepace.Options{Readers: 1, OnConnect: func(ctx context.Context, c *litepace.Conn) error {
 		connections.Add(1)
@@ -190,12 +191,17 @@ func TestRunningOutOfMemoryReplacesTheConnection(t *testing.T) {
 
 	mentions(t, errorOf(litepace.Select[[]byte](t.Context(), db, hugeSort)), "out of memory")
 	errs := inOneGroup(t, db, inserts(db, "bystander"), execs(db, "INSERT INTO items(name) "+hugeSort))
-	is(t, errs[0], litepace.ErrAborted)
 	mentions(t, errs[1], "out of memory")
-
-	equal(t, names(t, db), "")
 	is(t, errorOf(db.Exec(t.Context(), "INSERT INTO child VALUES (404)")), litepace.ErrForeignKey)
-	equal(t, connections.Load(), 4)
+	if testengine.C { // which recovers in place
+		must(t, errs[0])
+		equal(t, names(t, db), "bystander")
+		equal(t, connections.Load(), 2)
+	} else {
+		is(t, errs[0], litepace.ErrAborted)
+		equal(t, names(t, db), "")
+		equal(t, connections.Load(), 4)
+	}
 	onEveryConnection(t, db, func(q litepace.Querier) { equal(t, get[settings](t, q, readSettings), want) })
 }
 

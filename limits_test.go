@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/internal/engine/testengine"
 )
 
 func withSetUp(options litepace.Options, script string) litepace.Options {
@@ -38,6 +39,9 @@ func TestDeepStatementsRunUpToSQLitesOwnLimits(t *testing.T) {
 }
 
 func TestABrokenConnectionLetsGoOfTheFileAtOnce(t *testing.T) {
+	if testengine.C {
+		t.Skip("no failure breaks a connection of the C engine")
+	}
 	const query = "SELECT hex(zeroblob(100000000))"
 	path := tempPath(t)
 	db := openAt(t, path, withSetUp(litepace.Options{}, "PRAGMA hard_heap_limit = 8000000"), items)
@@ -95,7 +99,7 @@ func TestOnlyAConnectionThatHasGrownIsReplaced(t *testing.T) {
 	equal(t, connections.Load(), 2)
 	use(50 << 20)
 	use(1 << 20)
-	equal(t, connections.Load(), 4)
+	equal(t, connections.Load(), map[bool]int64{false: 4, true: 2}[testengine.C]) // C can free part of its heap
 }
 
 func TestTheCachesOfADatabaseHaveOneBound(t *testing.T) {

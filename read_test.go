@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/internal/engine/testengine"
 )
 
 func TestReadsSeeEveryAcknowledgedWrite(t *testing.T) {
@@ -247,9 +248,7 @@ func TestAMappedFileGrowsAndShrinks(t *testing.T) {
 		equal(t, get[[]any](t, db, "PRAGMA wal_checkpoint(TRUNCATE)"), []any{int64(0), int64(0), int64(0)})
 		equal(t, get[int](t, db, "SELECT sum(n) FROM t"), rows*(rows+1)/2)
 	}
-	if get[int](t, db, "PRAGMA mmap_size") == 0 {
-		t.Fatal("the file was never mapped")
-	}
+	equal(t, get[int](t, db, "PRAGMA mmap_size") > 0, !testengine.C) // a fault inside C would kill the process
 }
 
 func TestRowsOfACompoundQueryComeFromSeveralPlaces(t *testing.T) {

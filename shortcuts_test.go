@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,49 +13,75 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/internal/engine"
+	"github.com/litepace/litepace/internal/engine/testengine"
+	"github.com/litepace/litepace/internal/value"
 )
 
 // These tests show that each shortcut is taken. That no caller can tell is for the model test in tool/model.
 // Inside a synctest bubble the clock stands still while anything runs, so no count depends on the machine.
 
-// spy sees what reaches SQLite on every connection to one file, the library's own statements too.
+// spy is an engine that counts what reaches SQLite, the library's own statements too.
 type spy struct {
+	engine.Engine
 	mu       sync.Mutex
 	runs     map[string]int // by SQL
 	compiles map[string]int // beyond the first
-	steps    int            // of SQLite's virtual machine
+	polls    atomic.Int64   // one for each step, and more within a long one
 }
 
-var spies sync.Map // by directory
+type spyConn struct {
+	engine.Conn
+	spy *spy
+}
 
-func init() {
-	sqlite3.AutoExtension(func(c *sqlite3.Conn) error {
-		found, ok := spies.Load(filepath.Dir(c.Filename("main").String()))
-		if !ok {
-			return nil
-		}
-		return c.Trace(sqlite3.TRACE_PROFILE, func(_ sqlite3.TraceEvent, statement, _ any) error {
-			s, stmt := found.(*spy), statement.(*sqlite3.Stmt)
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.runs[stmt.SQL()]++
-			s.compiles[stmt.SQL()] = stmt.Status(sqlite3.STMTSTATUS_REPREPARE, false)
-			s.steps += stmt.Status(sqlite3.STMTSTATUS_VM_STEP, true)
-			return nil
-		})
-	})
+type spyStmt struct {
+	engine.Stmt
+	spy *spy
+	sql string
+}
+
+func (s *spy) Open(ctx context.Context, config engine.Config) (engine.Conn, error) {
+	stopped := config.Stopped
+	config.Stopped = func() bool {
+		s.polls.Add(1)
+		return stopped()
+	}
+	c, err := s.Engine.Open(ctx, config)
+	return spyConn{c, s}, err
+}
+
+func (c spyConn) Prepare(sql string, authorize engine.Authorizer) (engine.Stmt, string, error) {
+	stmt, tail, err := c.Conn.Prepare(sql, authorize)
+	if stmt != nil {
+		stmt = spyStmt{stmt, c.spy, strings.TrimSuffix(sql, tail)}
+	}
+	return stmt, tail, err
+}
+
+func (s spyStmt) count() {
+	s.spy.mu.Lock()
+	defer s.spy.mu.Unlock()
+	s.spy.runs[s.sql]++
+	s.spy.compiles[s.sql] = s.Compiles()
+}
+
+func (s spyStmt) Run(args *value.Args) error {
+	defer s.count()
+	return s.Stmt.Run(args)
+}
+
+func (s spyStmt) Reset() error {
+	defer s.count()
+	return s.Stmt.Reset()
 }
 
 func openWithSpy(t *testing.T, options litepace.Options, schema string) (*DB, *spy) {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	s := &spy{}
+	s := &spy{Engine: testengine.Engine}
 	s.reset()
-	spies.Store(dir, s)
-	db := openAt(t, filepath.Join(dir, "test.db"), options, schema)
+	options.Engine = engine.Seal(s)
+	db := openAt(t, tempPath(t), options, schema)
 	s.reset()
 	return db, s
 }
@@ -64,7 +89,8 @@ func openWithSpy(t *testing.T, options litepace.Options, schema string) (*DB, *s
 func (s *spy) reset() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.runs, s.compiles, s.steps = map[string]int{}, map[string]int{}, 0
+	s.runs, s.compiles = map[string]int{}, map[string]int{}
+	s.polls.Store(0)
 }
 
 func TestReadsShareASnapshotUntilSomethingIsCommitted(t *testing.T) {
@@ -207,10 +233,13 @@ func TestAStatementIsCompiledOnceAfterAnalyze(t *testing.T) {
 }
 
 func TestMaintainReadsOnlyTheRowsThatItCouldHaveOrphaned(t *testing.T) {
-	const children = 20000
+	const children = 400000
 	const schema = `CREATE TABLE IF NOT EXISTS parent(id INTEGER PRIMARY KEY, note); CREATE TABLE IF NOT EXISTS child(parent REFERENCES parent, note)`
 	db, spy := openWithSpy(t, litepace.Options{}, schema+"; INSERT INTO parent VALUES (1, '')")
 	exec(t, db, "INSERT INTO child SELECT 1, '' FROM generate_series(1, ?)", children)
+	spy.reset()
+	migrate(t, db, "SELECT 1")
+	idle := spy.polls.Load()
 	for script, readsAll := range map[string]bool{
 		schema: false,
 		"CREATE TABLE other(parent REFERENCES parent)":                       false,
@@ -221,8 +250,8 @@ func TestMaintainReadsOnlyTheRowsThatItCouldHaveOrphaned(t *testing.T) {
 	} {
 		spy.reset()
 		migrate(t, db, script)
-		if spy.steps > children != readsAll {
-			t.Errorf("%d steps for %s", spy.steps, strings.TrimSpace(script))
+		if polls := spy.polls.Load(); polls > 2*idle != readsAll {
+			t.Errorf("%d polls, against %d for an empty script, in %s", polls, idle, script)
 		}
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/internal/engine/enginetest"
+	"github.com/litepace/litepace/internal/engine/testengine"
 )
 
 const (
@@ -137,12 +137,10 @@ func TestWALStaysSmallInsideMaintain(t *testing.T) {
 // The other writer is a plain connection, with SQLite's own checkpoints. It cannot be made to wait for ours.
 func TestWALStartsOverWhenAnotherProgramWritesAndWeRead(t *testing.T) {
 	db, path := openWithLargePages(t, litepace.Options{})
-	other, err := sqlite3.Open(path)
-	must(t, err)
-	defer other.Close()
-	must(t, other.Exec("PRAGMA busy_timeout = 30000; PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0"))
+	other := enginetest.Open(t, testengine.Engine, enginetest.File(path))
+	other.Run("PRAGMA synchronous = OFF")
 	eventually(t, "the WAL starts over twice", func() bool {
-		must(t, other.Exec("UPDATE t SET n = n + 1"))
+		other.Run("UPDATE t SET n = n + 1")
 		get[int](t, db, "SELECT n FROM t")
 		return db.Stats().Checkpoints >= 2
 	})

@@ -17,7 +17,14 @@ static int on_authorize(void *conn, int action, const char *first, const char *s
     c->busy_pragma = 1;
     sqlite3_busy_timeout(c->db, c->state.busy_ms);
   }
-  return c->authorize ? lpAuthorize(c->host, action, (char *)first, (char *)second, (char *)database, (char *)trigger) : SQLITE_OK;
+  int verdict = c->authorize ? lpAuthorize(c->host, action, (char *)first, (char *)second, (char *)database, (char *)trigger) : SQLITE_OK;
+  // SQLite's limit would be the whole process's. As on the other engine, it is this connection's.
+  if (!verdict && action == SQLITE_PRAGMA && second && !sqlite3_stricmp(first, "hard_heap_limit")) {
+    int64_t bytes = strtoll(second, 0, 10);
+    if (bytes > 0 && bytes < c->limit_bytes) c->limit_bytes = bytes;
+    return SQLITE_IGNORE;
+  }
+  return verdict;
 }
 
 static void restore_busy_handler(lp_conn *c) {

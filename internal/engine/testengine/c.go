@@ -10,4 +10,7 @@ import (
 // C reports whether the zero Engine is the C engine.
 const C = true
 
-func init() { engine.Default = c.Engine{} }
+// Engine is what the zero Engine means.
+var Engine c.Engine
+
+func init() { engine.Default = Engine }

@@ -1,0 +1,9 @@
+package pure
+
+import (
+	"testing"
+
+	"github.com/litepace/litepace/internal/engine/enginetest"
+)
+
+func TestContract(t *testing.T) { enginetest.Test(t, Engine{}) }

@@ -1,0 +1,3 @@
+package recorder_test
+
+import _ "github.com/litepace/litepace/internal/engine/testengine"
