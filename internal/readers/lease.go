@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/litepace/litepace/internal/caller"
@@ -15,46 +15,20 @@ import (
 	"github.com/litepace/litepace/internal/dberr"
 )
 
-// Leases come from three allowances, so that outer reads cannot use up what inner or slow ones need.
+// Each slot lends out one reader for nothing. Further leases come from three
+// allowances, so that outer reads cannot use up what inner or slow ones need.
 const (
 	outerLeases = 128
 	innerLeases = 128
 	slowLeases  = 64
-	// MaxLeases is the cap on overflow connections.
-	MaxLeases = outerLeases + innerLeases + slowLeases
-
-	spareLife = 10 * time.Second
 )
-
-// overflow owns every reader that is not in a slot.
-type overflow struct {
-	pool               *Pool
-	outer, inner, slow chan struct{} // one element for each lease
-
-	mu      sync.Mutex
-	all     map[*Reader]caller.Call // the slots' readers too; the call is that of a lease
-	leases  map[*Lease]struct{}
-	spares  []*Reader // the last has been used last
-	unused  int       // how many spares were not touched since the last trim
-	trimmer *time.Timer
-	drained chan struct{} // while closing: closed when the last lease ends
-}
-
-func (o *overflow) init(p *Pool) {
-	o.pool = p
-	o.outer, o.inner, o.slow = make(chan struct{}, outerLeases), make(chan struct{}, innerLeases), make(chan struct{}, slowLeases)
-	o.all, o.leases = map[*Reader]caller.Call{}, map[*Lease]struct{}{}
-}
-
-func (o *overflow) newReader() *Reader {
-	r := &Reader{pool: o.pool}
-	o.all[r] = caller.Call{}
-	return r
-}
 
 // Lease is a snapshot that stays open while its caller works. It is safe for concurrent use.
 type Lease struct {
-	overflow  *overflow
+	pool *Pool
+	call atomic.Pointer[caller.Call]
+	// One of these two gets the lease back.
+	home      *slot
 	allowance chan struct{}
 
 	mu     sync.Mutex
@@ -128,6 +102,9 @@ func (p *Pool) reserve(ctx context.Context, allowance chan struct{}) error {
 // TryDetach turns the reader, with its open statements, into a lease if few are in use.
 // The lease is then released in its place.
 func (r *Reader) TryDetach(call caller.Call) *Lease {
+	if r.swapForTwin(call) {
+		return r.takeLease()
+	}
 	const plenty = outerLeases / 4 // the rest is for callers that have no other way
 	if outer := r.pool.overflow.outer; len(outer) < plenty {
 		select {
@@ -140,33 +117,45 @@ func (r *Reader) TryDetach(call caller.Call) *Lease {
 	return nil
 }
 
-// leaveSlot moves the reader to a lease from allowance, of which the caller has taken one.
-func (r *Reader) leaveSlot(call caller.Call, allowance chan struct{}) {
-	o, s := &r.pool.overflow, r.takeSlot()
-	if s != nil {
-		defer s.release()
+// swapForTwin leaves the slot to its twin. That touches nothing which other cores use.
+func (r *Reader) swapForTwin(call caller.Call) bool {
+	s := r.slot
+	twin := s.twin.Swap(nil)
+	if twin == nil {
+		return false
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.all[r] = call; s != nil {
-		o.moveOut(s, allowance)
-		return
+	if r.takeSlot() == nil {
+		s.twin.Store(twin)
+		r.pool.sweepSoon()
+		return false
 	}
-	<-r.lease.allowance // it has been moved for being slow
-	r.lease.allowance = allowance
+	r.lend(&Lease{home: s}).call.Store(&call)
+	s.reader = twin
+	s.release()
+	return true
 }
 
-// moveOut gives the slot's reader a lease, locked because it is in use, and the slot a spare.
-func (o *overflow) moveOut(s *slot, allowance chan struct{}) {
-	r := s.reader
-	r.lease = &Lease{overflow: o, allowance: allowance, reader: r}
-	r.lease.mu.Lock()
-	o.leases[r.lease] = struct{}{}
-	if last := len(o.spares) - 1; last >= 0 {
-		s.reader, o.spares, o.unused = o.spares[last], o.spares[:last], min(o.unused, last)
-	} else {
-		s.reader = o.newReader()
+// leaveSlot moves the reader to a lease from allowance, of which the caller has taken one.
+func (r *Reader) leaveSlot(call caller.Call, allowance chan struct{}) {
+	if s := r.takeSlot(); s != nil {
+		o := &r.pool.overflow
+		o.mu.Lock()
+		o.moveOut(s, allowance)
+		o.mu.Unlock()
+		s.release()
+	} else { // it has been moved for being slow
+		<-r.lease.allowance
+		r.lease.allowance = allowance
 	}
+	r.lease.call.Store(&call)
+}
+
+// lend gives the reader the lease l, locked because it is in use.
+func (r *Reader) lend(l *Lease) *Lease {
+	l.pool, l.reader, r.lease = r.pool, r, l
+	l.mu.Lock()
+	r.lent.Store(l)
+	return l
 }
 
 func (r *Reader) takeLease() *Lease {
@@ -183,7 +172,7 @@ func (l *Lease) Lock(ctx context.Context) (*conn.Conn, error) {
 	l.mu.Lock()
 	err := ctx.Err()
 	switch {
-	case l.overflow.pool.halted.Load():
+	case l.pool.halted.Load():
 		err = dberr.ErrClosed
 	case l.reader == nil:
 		err = sql.ErrTxDone
@@ -208,73 +197,19 @@ func (l *Lease) Unlock(outcome error) error {
 func (l *Lease) Release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r, o := l.reader, l.overflow
+	r, p := l.reader, l.pool
 	if r == nil {
 		return
 	}
 	l.reader = nil
-	r.end(clock.Now())
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	<-l.allowance
-	o.all[r] = caller.Call{}
-	o.spares = append(o.spares, r)
-	delete(o.leases, l)
-	switch {
-	case o.drained != nil && len(o.leases) == 0:
-		close(o.drained)
-	case o.drained == nil && o.trimmer == nil:
-		o.unused, o.trimmer = len(o.spares), time.AfterFunc(spareLife, o.trim)
+	if l.home == nil {
+		r.end(clock.Now())
+		p.overflow.takeBack(r)
+		<-l.allowance
+		return
 	}
-}
-
-// trim closes the connections of spares that nobody has needed for a while.
-func (o *overflow) trim() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, r := range o.spares[:o.unused] {
-		_ = r.close() // read-only: nothing can be lost
-	}
-	o.unused = len(o.spares)
-	if slices.ContainsFunc(o.spares, func(r *Reader) bool { return r.conn != nil }) {
-		o.trimmer.Reset(spareLife)
-	} else {
-		o.trimmer = nil
-	}
-}
-
-// close runs after the slots have closed, so no lease can begin.
-func (o *overflow) close(grace context.Context) (err error) {
-	o.mu.Lock()
-	o.drained = make(chan struct{})
-	if len(o.leases) == 0 {
-		close(o.drained)
-	}
-	o.mu.Unlock()
-	select {
-	case <-o.drained:
-	case <-grace.Done():
-		o.pool.halted.Store(true)
-		for l := o.anyLease(); l != nil; l = o.anyLease() {
-			l.Release()
-		}
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.trimmer != nil {
-		o.trimmer.Stop()
-	}
-	for _, r := range o.spares {
-		err = errors.Join(err, r.close())
-	}
-	return err
-}
-
-func (o *overflow) anyLease() *Lease {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for l := range o.leases {
-		return l
-	}
-	return nil
+	r.end(p.freshSince(clock.Now()))
+	r.lent.Store(nil)
+	l.home.twin.Store(r)
+	p.sweepSoon()
 }

@@ -69,6 +69,7 @@ func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
 	p.overflow.init(p)
 	for i := range p.slots {
 		p.slots[i].pool, p.slots[i].index, p.slots[i].reader = p, i, p.overflow.newReader()
+		p.slots[i].twin.Store(p.overflow.newReader())
 	}
 	p.sweeper, p.expiry = time.AfterFunc(time.Hour, p.sweep), time.AfterFunc(time.Hour, p.expire)
 	p.sweeper.Stop()
@@ -114,11 +115,21 @@ func (p *Pool) Acquire(ctx context.Context) (*Reader, error) {
 
 func (s *slot) release() {
 	p, now := s.pool, clock.Now()
-	kept := s.reader.end(max(now-snapshotLife, time.Duration(p.notBefore.Load())))
+	kept := s.reader.end(p.freshSince(now))
 	p.hints.Put(s)
-	p.unlock(s, now)
-	// After the unlock: a sweep that found the slot locked has cleared the flag by then.
-	if kept && !p.sweepDue.Load() && p.sweepDue.CompareAndSwap(false, true) {
+	if p.unlock(s, now); kept {
+		p.sweepSoon()
+	}
+}
+
+// freshSince is when the oldest snapshot was taken that may be kept now.
+func (p *Pool) freshSince(now time.Duration) time.Duration {
+	return max(now-snapshotLife, time.Duration(p.notBefore.Load()))
+}
+
+// sweepSoon comes after a reader is given back: a sweep that found it in use has cleared the flag by then.
+func (p *Pool) sweepSoon() {
+	if !p.sweepDue.Load() && p.sweepDue.CompareAndSwap(false, true) {
 		p.sweeper.Reset(sweepDelay)
 	}
 }
@@ -126,11 +137,16 @@ func (s *slot) release() {
 func (p *Pool) sweep() {
 	p.sweepDue.Store(false)
 	for i := range p.slots {
-		if s := &p.slots[i]; s.tryLock() {
-			now := clock.Now()
+		s, now := &p.slots[i], clock.Now()
+		if s.tryLock() {
 			s.reader.end(now)
 			p.unlock(s, now)
 		}
+		s.withTwin(func(r *Reader) {
+			if r.end(now); r.conn != nil {
+				p.overflow.trimLater()
+			}
+		})
 	}
 }
 
@@ -172,13 +188,12 @@ func (p *Pool) AwaitQueue(limit time.Duration) {
 
 // Oldest describes the read that has been open longest, and says for how long.
 func (p *Pool) Oldest() (description string, age time.Duration) {
-	o, now := &p.overflow, clock.Now()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for r, call := range o.all {
+	now := clock.Now()
+	for _, r := range p.overflow.readers() {
 		if since := time.Duration(r.since.Load()); since != 0 && now-since > age {
-			if call == (caller.Call{}) {
-				call = caller.Method("a query")
+			call := caller.Method("a query")
+			if l := r.lent.Load(); l != nil && l.call.Load() != nil {
+				call = *l.call.Load()
 			}
 			description, age = r.activity.Describe(call), now-since
 		}
@@ -199,14 +214,13 @@ func (p *Pool) Stats() Stats {
 	p.mu.Lock()
 	stats := Stats{Waits: p.waits, WaitTime: time.Duration(p.waitTime.Load())}
 	p.mu.Unlock()
-	o := &p.overflow
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for r := range o.all {
+	for _, r := range p.overflow.readers() {
 		stats.Hits += r.activity.Hits.Load()
 		stats.Misses += r.activity.Misses.Load()
+		if r.lent.Load() != nil {
+			stats.Leases++
+		}
 	}
-	stats.Leases = len(o.leases)
 	return stats
 }
 
@@ -225,9 +239,10 @@ func (p *Pool) Close() error {
 		err = errors.Join(err, s.reader.close())
 		p.unlock(s, clock.Now())
 	}
+	err = errors.Join(err, p.overflow.close(grace))
 	p.sweeper.Stop()
 	p.expiry.Stop()
-	if err = errors.Join(err, p.overflow.close(grace)); err != nil {
+	if err != nil {
 		return fmt.Errorf("closing a reader: %w", err)
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 )
 
 // Reader is a connection, opened when first needed, and the snapshot that it has open.
-// Only activity and since may be read by anyone but its holder.
+// Only activity, since and lent may be read by anyone but its holder.
 type Reader struct {
 	pool *Pool
 	conn *conn.Conn
@@ -21,6 +21,9 @@ type Reader struct {
 	slot  *slot
 	use   uint64 // the slot's count while this query runs
 	lease *Lease
+
+	lent atomic.Pointer[Lease] // until that is released
+	idle bool                  // no query has run since the last trim
 
 	version  conn.Version // read just before the snapshot was taken
 	reusable bool
@@ -52,7 +55,7 @@ func (r *Reader) Release() {
 
 // begin makes sure that the next query sees every commit made so far.
 func (r *Reader) begin(ctx context.Context) error {
-	if r.conn == nil {
+	if r.idle = false; r.conn == nil {
 		c, err := r.pool.db.Open(ctx, conn.Reader, &r.activity)
 		if err != nil {
 			return err

@@ -18,23 +18,44 @@ import (
 // the slot again. Once that has gone on for a turn, the slot stays locked and is the
 // heir's. An heir that finds every slot taken returns to the head of the queue, and is
 // handed the next one. So while anybody waits, every free slot has an heir on its way.
-const turn = 50 * time.Microsecond
+//
+// A long queue shortens the turns, so that it takes about a round to come to its head.
+const (
+	round        = 500 * time.Microsecond
+	longestTurn  = 50 * time.Microsecond
+	shortestTurn = 10 * time.Microsecond // a switch costs a tenth of this
+)
+
+func turnFor(waiters, slots int) time.Duration {
+	return min(max(round*time.Duration(slots)/time.Duration(waiters), shortestTurn), longestTurn)
+}
 
 // slot is the right to run one query.
 type slot struct {
-	locked    atomic.Bool
-	heir      atomic.Pointer[waiter] // whoever clears it decides: the holder to give the slot, the heir to compete
-	turnStart atomic.Int64
-	use       atomic.Uint64 // odd while a query runs; whoever makes it even frees the slot
-	useSeen   uint64        // by makeWay
-	reader    *Reader
-	pool      *Pool
-	index     int
+	locked  atomic.Bool
+	heir    atomic.Pointer[waiter] // whoever clears it decides: the holder to give the slot, the heir to compete
+	turnEnd atomic.Int64
+	use     atomic.Uint64 // odd while a query runs; whoever makes it even frees the slot
+	useSeen uint64        // by makeWay
+	reader  *Reader
+	twin    atomic.Pointer[Reader] // stands in for a reader that is lent; whoever clears it owns it, and sets it again
+	pool    *Pool
+	index   int
 
 	_ cacheLinePad
 }
 
 func (s *slot) tryLock() bool { return !s.locked.Load() && s.locked.CompareAndSwap(false, true) }
+
+// withTwin reports false, having done nothing, if the twin is in use.
+func (s *slot) withTwin(use func(*Reader)) bool {
+	twin := s.twin.Swap(nil)
+	if twin != nil {
+		use(twin)
+		s.twin.Store(twin)
+	}
+	return twin != nil
+}
 
 type waiter struct {
 	entry      fifo.Entry[*waiter]
@@ -177,7 +198,7 @@ func (p *Pool) leave(w *waiter) bool {
 }
 
 func (p *Pool) unlock(s *slot, now time.Duration) {
-	if s.heir.Load() != nil && now-time.Duration(s.turnStart.Load()) >= turn && s.heir.Swap(nil) != nil {
+	if s.heir.Load() != nil && int64(now) >= s.turnEnd.Load() && s.heir.Swap(nil) != nil {
 		return
 	}
 	s.locked.Store(false)
@@ -193,7 +214,7 @@ func (p *Pool) callNext(s *slot, now time.Duration) {
 		p.mu.Unlock()
 		return
 	}
-	w := head.Value
+	w, turn := head.Value, turnFor(int(p.waiting.Load()), len(p.slots))
 	p.queue.Remove(head)
 	if p.waiting.Add(-1) == 0 {
 		select {
@@ -202,7 +223,7 @@ func (p *Pool) callNext(s *slot, now time.Duration) {
 		}
 	}
 	if handed := w.passedOver && s.tryLock(); !handed {
-		s.turnStart.Store(int64(now))
+		s.turnEnd.Store(int64(now + turn))
 		s.heir.Store(w)
 	}
 	p.mu.Unlock()
