@@ -64,13 +64,13 @@ test: chromium sqlite3 zsh fish servers
 	go -C tool test -count=1 ./cmd/... ./drill ./shipping
 
 drill: servers sqlite3
-	cd tool/drill && go test -timeout=1h -run='^TestDrill' -full
+	cd test/drill && go test -timeout=1h -run='^TestDrill' -full
 
 model:
 	go -C tool test -timeout=1h -tags sqlite_fts5 -v ./model -long
 
 torture: fuzz model
-	cd tool/torture && go test -timeout=4h -v -long
+	cd test/torture && go test -timeout=4h -v -long
 
 FUZZTIME ?= 1m
 fuzz:

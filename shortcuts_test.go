@@ -19,7 +19,7 @@ import (
 	"github.com/litepace/litepace/internal/value"
 )
 
-// These tests show that each shortcut is taken. That no caller can tell is for the model test in tool/model.
+// These tests show that each shortcut is taken. That no caller can tell is for the model test in test/model.
 // Inside a synctest bubble the clock stands still while anything runs, so no count depends on the machine.
 
 // spy is an engine that counts what reaches SQLite, the library's own statements too.

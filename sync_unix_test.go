@@ -21,7 +21,7 @@ import (
 	"github.com/litepace/litepace/internal/supervisor"
 )
 
-// supervised makes a database whose supervisor is answer. The real one is tested in tool/drill.
+// supervised makes a database whose supervisor is answer. The real one is tested in test/drill.
 func supervised(t *testing.T, path string, answer func(supervisor.Request) string) *DB {
 	t.Helper()
 	must(t, openAt(t, path, litepace.Options{}, items).Close())

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/workload"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 //go:embed *.toml

@@ -3,7 +3,7 @@ package experiments
 import (
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 func TestEachExperimentLoadsByItsName(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"github.com/stephenafamo/bob/dialect/psql/um"
 
 	"github.com/litepace/litepace/tool/cmd/litepace-worker-bob/internal/models"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/pgdb/pqdb"
-	"github.com/litepace/litepace/tool/internal/value"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/pgdb/pqdb"
+	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(driver{}) }

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // resultCode is a failure, as SQLite numbers them.

@@ -13,8 +13,8 @@ import (
 
 	_ "github.com/mattn/go-sqlite3" // for its compiled SQLite alone
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(driver{}) }

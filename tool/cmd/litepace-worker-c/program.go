@@ -15,8 +15,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/litepace/litepace/tool/internal/load"
-	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // program is the C program's threads and connections. It is a [load.Player].

@@ -12,9 +12,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/litepace/litepace/tool/internal/load"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/value"
+	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/value"
 )
 
 // A script this long lasts tens of milliseconds, so starting its threads costs little.

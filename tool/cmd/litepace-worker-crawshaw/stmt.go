@@ -11,9 +11,9 @@ import (
 	"crawshaw.io/sqlite/sqlitex"
 
 	"github.com/litepace/litepace/internal/sqltext"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/direct"
-	"github.com/litepace/litepace/tool/internal/value"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/direct"
+	"github.com/litepace/litepace/tool/internal/bench/value"
 )
 
 // query is SQL as this driver's users write it. The driver binds bytes as TEXT,

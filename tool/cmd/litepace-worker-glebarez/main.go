@@ -10,10 +10,10 @@ import (
 	dialect "github.com/glebarez/sqlite"
 	"gorm.io/gorm"
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/gormdb"
-	"github.com/litepace/litepace/tool/internal/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/gormdb"
+	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(driver{}) }

@@ -7,9 +7,9 @@ package main
 import (
 	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/native"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/litepacedb"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/litepacedb"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 type driver struct{ litepacedb.Driver }

@@ -3,8 +3,8 @@
 package main
 
 import (
-	"github.com/litepace/litepace/tool/internal/target/litepacedb"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target/litepacedb"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(litepacedb.Driver{}) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/sqldb"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
 )
 
 // mattn ignores a key that it does not know, and no PRAGMA reads this one back.

@@ -7,9 +7,9 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(driver{}) }

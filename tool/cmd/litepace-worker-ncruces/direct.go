@@ -5,9 +5,9 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/litepace/litepace/tool/internal/target/direct"
-	"github.com/litepace/litepace/tool/internal/userdb"
-	"github.com/litepace/litepace/tool/internal/value"
+	"github.com/litepace/litepace/tool/internal/bench/target/direct"
+	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
+	"github.com/litepace/litepace/tool/internal/bench/value"
 )
 
 type conn struct{ *sqlite3.Conn }

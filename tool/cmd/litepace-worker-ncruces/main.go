@@ -14,10 +14,10 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 	_ "github.com/ncruces/go-sqlite3/vfs/memdb"
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/direct"
-	"github.com/litepace/litepace/tool/internal/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/direct"
+	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 // roomy lets a connection fill the recipe's cache. Past its default of 256 MiB, the driver panics.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/litepace/litepace/tool/internal/rows"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/value"
+	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/value"
 )
 
 func (db *database) transaction(statement target.Statement) target.Call {

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/litepace/litepace/tool/internal/target/pgdb/pqdb"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target/pgdb/pqdb"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(pqdb.Driver{}) }

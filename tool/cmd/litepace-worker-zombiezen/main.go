@@ -6,10 +6,10 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/direct"
-	"github.com/litepace/litepace/tool/internal/value"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/direct"
+	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 func main() { worker.Main(driver{}) }

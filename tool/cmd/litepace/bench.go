@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/litepace/litepace/tool/experiments"
-	"github.com/litepace/litepace/tool/internal/plan"
-	"github.com/litepace/litepace/tool/internal/postgres"
+	"github.com/litepace/litepace/tool/internal/bench/plan"
+	"github.com/litepace/litepace/tool/internal/bench/postgres"
 	"github.com/litepace/litepace/tool/internal/report"
-	"github.com/litepace/litepace/tool/internal/runner"
-	"github.com/litepace/litepace/tool/internal/workload"
+	"github.com/litepace/litepace/tool/internal/bench/runner"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 type benchCommand struct {

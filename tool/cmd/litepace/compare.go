@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/compare"
+	"github.com/litepace/litepace/tool/internal/report/compare"
 )
 
 type compareCommand struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/willabides/kongplete"
 
 	"github.com/litepace/litepace/tool/experiments"
-	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 type completionCommand struct {

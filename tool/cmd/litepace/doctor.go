@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/litepace/litepace/tool/internal/doctor"
-	"github.com/litepace/litepace/tool/internal/workload"
+	"github.com/litepace/litepace/tool/internal/advise/doctor"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 type doctorCommand struct {

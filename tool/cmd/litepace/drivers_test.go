@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // briefly runs bench with one short round, and returns the results.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 func TestEverydayExperiment(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/litepace/litepace/tool/internal/plan"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/workload"
+	"github.com/litepace/litepace/tool/internal/bench/plan"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 // list describes the workloads with their cases and targets, and then the built-in targets.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // binDir holds the command, its workers and the faulty worker.

@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/litepace/litepace/tool/internal/postgres"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/bench/postgres"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 func TestUpdatesCountsSyncsAndRoundTrips(t *testing.T) {

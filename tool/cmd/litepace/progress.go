@@ -7,7 +7,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/litepace/litepace/tool/internal/runner"
+	"github.com/litepace/litepace/tool/internal/bench/runner"
 )
 
 // progress shows a bar on a terminal, and a line for each step anywhere else.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/tool/experiments"
-	"github.com/litepace/litepace/tool/internal/target"
+	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 var update = flag.Bool("update", false, "record today's commands and flags as the released ones")

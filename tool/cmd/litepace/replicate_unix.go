@@ -10,12 +10,12 @@ import (
 	"os"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/replicate"
-	"github.com/litepace/litepace/tool/internal/replicate/child"
-	"github.com/litepace/litepace/tool/internal/replicate/follow"
-	"github.com/litepace/litepace/tool/internal/replicate/history"
-	"github.com/litepace/litepace/tool/internal/replicate/spell"
-	"github.com/litepace/litepace/tool/internal/replicate/stream"
+	"github.com/litepace/litepace/tool/internal/replica"
+	"github.com/litepace/litepace/tool/internal/replica/child"
+	"github.com/litepace/litepace/tool/internal/replica/follow"
+	"github.com/litepace/litepace/tool/internal/replica/history"
+	"github.com/litepace/litepace/tool/internal/replica/spell"
+	"github.com/litepace/litepace/tool/internal/replica/stream"
 )
 
 type replicationCommands struct {
@@ -86,7 +86,7 @@ func (r *runCommand) Validate() error {
 }
 
 func (r *runCommand) Run() error {
-	config := replicate.Config{
+	config := replica.Config{
 		Command: r.Command, Lease: r.Lease.Duration, Single: r.Single, Drain: r.Drain.Duration, Listen: r.Listen, Log: r.logger(),
 		Schedule: stream.Schedule{
 			Sync: r.SyncInterval.Duration, Snapshot: r.SnapshotInterval.Duration,
@@ -94,9 +94,9 @@ func (r *runCommand) Run() error {
 		},
 	}
 	for i, db := range r.DB {
-		config.Pairs = append(config.Pairs, replicate.Pair{DB: db, Replica: r.Replica[i]})
+		config.Pairs = append(config.Pairs, replica.Pair{DB: db, Replica: r.Replica[i]})
 	}
-	if status := replicate.Run(config); status != 0 {
+	if status := replica.Run(config); status != 0 {
 		return quietExit(status)
 	}
 	return nil
@@ -148,7 +148,7 @@ func (*restoreCommand) Help() string {
 func (r *restoreCommand) Run(ctx context.Context) error {
 	log := serviceFlags{}.logger()
 	if r.List {
-		spans, err := replicate.List(ctx, r.Replica, log)
+		spans, err := replica.List(ctx, r.Replica, log)
 		if err != nil {
 			return err
 		}
@@ -157,8 +157,8 @@ func (r *restoreCommand) Run(ctx context.Context) error {
 	if r.DB == "" {
 		return errors.New("say where the database goes with --db, or ask for --list")
 	}
-	result, err := replicate.Restore{
-		Pair: replicate.Pair{DB: r.DB, Replica: r.Replica}, At: r.At.Time, Force: r.Force, Promote: r.Promote, Log: log,
+	result, err := replica.Restore{
+		Pair: replica.Pair{DB: r.DB, Replica: r.Replica}, At: r.At.Time, Force: r.Force, Promote: r.Promote, Log: log,
 	}.Run(ctx)
 	if result.Aside != "" {
 		fmt.Println("The old database is in", result.Aside)

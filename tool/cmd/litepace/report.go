@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/litepace/litepace/tool/internal/report"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/litepace/litepace/tool/internal/results/resultstest"
+	fake "github.com/litepace/litepace/tool/internal/report/results/resultstest"
 )
 
 // run runs any command, and returns all that it printed.

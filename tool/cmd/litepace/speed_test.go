@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // The lengths of name pass through every branch of the digest that C shares with Go.

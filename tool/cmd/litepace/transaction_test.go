@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Each step expects a row count that only the right values from earlier steps give.

@@ -8,11 +8,11 @@ import (
 	"os"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/plan"
-	"github.com/litepace/litepace/tool/internal/runner"
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/tune"
-	"github.com/litepace/litepace/tool/internal/workload"
+	"github.com/litepace/litepace/tool/internal/bench/plan"
+	"github.com/litepace/litepace/tool/internal/bench/runner"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/advise/tune"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 type tuneCommand struct {

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 // Benchfmt writes each round of each ranked target as a line that benchstat

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/claims"
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/report/claims"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 const legend = "Rates are medians of the rounds, with 95% intervals from six rounds up. " +

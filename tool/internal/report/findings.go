@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/claims"
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/report/claims"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 // winnerFinding says who is fastest in an operation, and by how much.

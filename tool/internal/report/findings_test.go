@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/results"
-	fake "github.com/litepace/litepace/tool/internal/results/resultstest"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	fake "github.com/litepace/litepace/tool/internal/report/results/resultstest"
 )
 
 func TestFindings(t *testing.T) {

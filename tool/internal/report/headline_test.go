@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/results"
-	fake "github.com/litepace/litepace/tool/internal/results/resultstest"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	fake "github.com/litepace/litepace/tool/internal/report/results/resultstest"
 )
 
 func TestHeadlineSetsBothEnginesAgainstMattnAtItsBest(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/claims"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/claims"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 var (

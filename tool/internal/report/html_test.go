@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/chart"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/chart"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // view is what testdata/inspect.html found in one page at one width.

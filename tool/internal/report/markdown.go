@@ -5,8 +5,8 @@ import (
 	"io"
 	"text/template"
 
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 //go:embed report.md.tmpl

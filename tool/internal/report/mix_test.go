@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 func TestALargeGroupIsSummedUp(t *testing.T) {

@@ -10,13 +10,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/litepace/litepace/tool/internal/results"
-	fake "github.com/litepace/litepace/tool/internal/results/resultstest"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	fake "github.com/litepace/litepace/tool/internal/report/results/resultstest"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-const fixturePath = "../results/testdata/results.json"
+const fixturePath = "results/testdata/results.json"
 
 type format func(io.Writer, *results.Run) error
 

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/chart"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/report/chart"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 // sweep is a scaling chart to be.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 // standing is how one engine did against the other Go targets on SQLite.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/chart"
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/report/chart"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 const headlineExperiment = "server"

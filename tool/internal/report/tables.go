@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
-	"github.com/litepace/litepace/tool/internal/stats"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 // notableEngineShare is the share from which the engine's own cost is shown.

@@ -3,9 +3,9 @@ package report
 import (
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/claims"
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/report/claims"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Terminal renders a run as plain text without colours, at most 100 columns

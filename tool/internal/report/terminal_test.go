@@ -6,8 +6,8 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/litepace/litepace/tool/internal/display"
-	"github.com/litepace/litepace/tool/internal/results"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 func TestTerminalFitsAndHasNoEscapeCodes(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/litepace/litepace/tool/experiments"
-	"github.com/litepace/litepace/tool/internal/postgres"
+	"github.com/litepace/litepace/tool/internal/bench/postgres"
 )
 
 // The generator's version must be that of bob in go.mod.

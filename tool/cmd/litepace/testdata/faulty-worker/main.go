@@ -9,10 +9,10 @@ import (
 
 	sqlite "github.com/ncruces/go-sqlite3/driver"
 
-	"github.com/litepace/litepace/tool/internal/target"
-	"github.com/litepace/litepace/tool/internal/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/value"
-	"github.com/litepace/litepace/tool/internal/worker"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
+	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 var (

@@ -1,0 +1,39 @@
+package direct
+
+import (
+	"context"
+
+	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/value"
+)
+
+func (d *db) bindTransaction(client int, statement target.Statement) (_ target.Call, err error) {
+	var p pool
+	var steps []*caller
+	for _, step := range statement.Steps {
+		if p, err = d.poolFor(client, step.Statement); err != nil {
+			return nil, err
+		}
+		steps = append(steps, d.newCaller(step.Statement))
+	}
+	script, begin := target.NewScript(statement), "BEGIN"
+	if statement.Writes {
+		begin = d.config.Begin()
+	}
+	return func(ctx context.Context, args []value.Value) (answer target.Answer, _ error) {
+		conn, err := p.take(ctx)
+		if err != nil {
+			return answer, err
+		}
+		err = conn.transact(begin, func() (err error) {
+			answer, err = script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+				answer, err := steps[i].single(conn, args)
+				return answer.Rows, rows.First(steps[i].result), err
+			})
+			return err
+		})
+		p <- conn
+		return answer, err
+	}, nil
+}

@@ -1,0 +1,104 @@
+package userdb
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/ext/fts5"
+	"github.com/ncruces/go-sqlite3/ext/rtree"
+	"github.com/ncruces/go-sqlite3/ext/vec1"
+
+	"github.com/litepace/litepace/tool/internal/bench/value"
+)
+
+const (
+	maxConnMemory = 4 << 30
+	pagesPerStep  = 4096
+)
+
+// URI names the file at path, whatever characters that holds.
+func URI(path, query string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + query
+}
+
+// With calls use with a connection that has the library's extensions, and that ctx interrupts.
+func With(ctx context.Context, uri string, use func(*sqlite3.Conn) error) error {
+	conn, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, maxConnMemory), uri)
+	if err != nil {
+		return err
+	}
+	conn.SetInterrupt(ctx)
+	// Most builds of SQLite let views and triggers use virtual tables.
+	_, err = conn.Config(sqlite3.DBCONFIG_TRUSTED_SCHEMA, true)
+	if err = errors.Join(err, fts5.Register(conn), rtree.Register(conn), vec1.Register(conn)); err == nil {
+		err = use(conn)
+	}
+	return errors.Join(err, conn.Close())
+}
+
+// Copy writes one snapshot of conn's database to path, page for page.
+func Copy(conn *sqlite3.Conn, path string) error {
+	// Without an open read, each commit elsewhere would restart the copy.
+	if err := conn.Exec("SAVEPOINT copy; PRAGMA schema_version"); err != nil {
+		return err
+	}
+	backup, err := conn.BackupInit("main", URI(path, "_pragma=synchronous(off)"))
+	for done := false; err == nil && !done; {
+		done, err = backup.Step(pagesPerStep)
+	}
+	return errors.Join(err, backup.Close(), conn.Exec("RELEASE copy"))
+}
+
+// EachRow runs query with text arguments.
+func EachRow(conn *sqlite3.Conn, query string, visit func(row *sqlite3.Stmt) error, args ...string) error {
+	stmt, _, err := conn.Prepare(query)
+	if err != nil {
+		return err
+	}
+	defer stmt.Close()
+	for i, arg := range args {
+		if err := stmt.BindText(i+1, arg); err != nil {
+			return err
+		}
+	}
+	for stmt.Step() {
+		if err := visit(stmt); err != nil {
+			return err
+		}
+	}
+	return stmt.Err()
+}
+
+// Integer runs a query whose answer is one number, or 0 without rows.
+func Integer(conn *sqlite3.Conn, query string, args ...string) (n int64, err error) {
+	err = EachRow(conn, query, func(row *sqlite3.Stmt) error {
+		n = row.ColumnInt64(0)
+		return nil
+	}, args...)
+	return n, err
+}
+
+// Message is SQLite's own text for err, without the driver's prefixes.
+func Message(err error) string {
+	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: ")
+}
+
+// Bind gives a parameter, counted from 1, its value.
+func Bind(stmt *sqlite3.Stmt, param int, arg *value.Value) error {
+	switch arg.Type {
+	case value.Integer:
+		return stmt.BindInt64(param, arg.Integer)
+	case value.Real:
+		return stmt.BindFloat(param, arg.Real)
+	case value.Text:
+		return stmt.BindText(param, arg.Text)
+	case value.Blob:
+		return stmt.BindBlob(param, arg.Blob)
+	default:
+		return stmt.BindNull(param)
+	}
+}
