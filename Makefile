@@ -1,4 +1,4 @@
-MODULES := . tool
+MODULES := . tool test
 
 # Workers whose driver needs a C compiler.
 CGO_WORKERS := litepace-worker-litepace-native litepace-worker-mattn litepace-worker-crawshaw litepace-worker-c
@@ -59,15 +59,17 @@ dist:
 # would not see into, and which the test cache does not know they depend on.
 test: chromium sqlite3 zsh fish servers
 	go test -race ./...
-	go -C tool test -race ./experiments/... ./integration/... ./internal/... ./torture
-	go -C tool test -race -tags sqlite_fts5 ./model
-	go -C tool test -count=1 ./cmd/... ./drill ./shipping
+	go -C tool test -race ./experiments/... ./internal/...
+	go -C tool test -count=1 ./cmd/...
+	go -C test test -race ./integration/... ./torture
+	go -C test test -race -tags sqlite_fts5 ./model
+	go -C test test -count=1 ./drill ./shipping
 
 drill: servers sqlite3
 	cd test/drill && go test -timeout=1h -run='^TestDrill' -full
 
 model:
-	go -C tool test -timeout=1h -tags sqlite_fts5 -v ./model -long
+	go -C test test -timeout=1h -tags sqlite_fts5 -v ./model -long
 
 torture: fuzz model
 	cd test/torture && go test -timeout=4h -v -long
@@ -75,7 +77,7 @@ torture: fuzz model
 FUZZTIME ?= 1m
 fuzz:
 	for module in $(MODULES); do \
-		(cd $$module && git grep -o '^func Fuzz[A-Za-z]*' -- . ':!tool' | while IFS=': ' read -r file _ name; do \
+		(cd $$module && git grep -o '^func Fuzz[A-Za-z]*' -- . ':!tool' ':!test' | while IFS=': ' read -r file _ name; do \
 			go test "./$$(dirname $$file)" -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x || exit 1; \
 		done) || exit 1; \
 	done
@@ -98,7 +100,8 @@ cross:
 
 # Records today's API, commands and flags as released. See docs/compatibility.md.
 baseline:
-	go -C tool test -count=1 ./shipping ./cmd/litepace -run '^TestReleased' -update
+	go -C test test -count=1 ./shipping -run '^TestReleased' -update
+	go -C tool test -count=1 ./cmd/litepace -run '^TestReleased' -update
 
 # The HTML report is tested in a real browser, database files against the real shell, and
 # completion in real shells. Only root on Debian gets them installed.

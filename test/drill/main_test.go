@@ -31,8 +31,8 @@ func TestMain(m *testing.M) {
 		defer os.RemoveAll(binDir)
 		info, _ := debug.ReadBuildInfo()
 		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-		build(fmt.Sprint("-race=", race), "../cmd/litepace")
-		build("./testdata/app", "github.com/litepace/litepace/examples/server")
+		build("../../tool", fmt.Sprint("-race=", race), "./cmd/litepace")
+		build(".", "./testdata/app", "github.com/litepace/litepace/examples/server")
 	}
 	defer s3.stop()
 	m.Run()
@@ -41,8 +41,8 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func build(args ...string) {
-	if output, err := exec.Command("go", append([]string{"build", "-o", binDir}, args...)...).CombinedOutput(); err != nil {
+func build(dir string, args ...string) {
+	if output, err := exec.Command("go", append([]string{"-C", dir, "build", "-o", binDir}, args...)...).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}
 }

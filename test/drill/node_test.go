@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"github.com/litepace/litepace"
-	"github.com/litepace/litepace/tool/internal/replica/monitor"
 )
 
 const schema = `
@@ -218,9 +217,17 @@ func (p *process) ask(route string) (status int, text string) {
 	return status, text
 }
 
-func (p *process) health() monitor.Database {
+// databaseHealth is what /health says of one database.
+type databaseHealth struct {
+	Term  int64   `json:"term"`
+	TXID  uint64  `json:"txid"`
+	Lag   float64 `json:"lag_seconds"`
+	Error string  `json:"error"`
+}
+
+func (p *process) health() databaseHealth {
 	p.w.Helper()
-	var status monitor.Status
+	var status struct{ Databases []databaseHealth }
 	_, text := p.ask("/health")
 	p.w.must(json.Unmarshal([]byte(text), &status))
 	return status.Databases[0]

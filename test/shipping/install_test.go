@@ -1,14 +1,13 @@
 package shipping
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 func TestInstall(t *testing.T) {
@@ -54,7 +53,7 @@ func TestDist(t *testing.T) {
 // wantWorkingTool wants every executable in its place, and runs a benchmark
 // through one more link, in an empty directory and with nothing on the PATH.
 func wantWorkingTool(t *testing.T, prefix string) {
-	if got, want := names(t, filepath.Join(prefix, "libexec/litepace")), names(t, "../cmd"); !slices.Equal(got, want) {
+	if got, want := names(t, filepath.Join(prefix, "libexec/litepace")), names(t, "../../tool/cmd"); !slices.Equal(got, want) {
 		t.Errorf("installed %q, want %q", got, want)
 	}
 	user := shell{t, t.TempDir(), []string{"PATH="}}
@@ -62,10 +61,16 @@ func wantWorkingTool(t *testing.T, prefix string) {
 	must(t, os.Symlink(filepath.Join(prefix, "bin/litepace"), link))
 	user.run(link, "bench", "server", "--quick", "--case=lookup", "--rounds=1", "--duration=10ms")
 
-	run, err := results.Read(filepath.Join(user.dir, "litepace-results/results.json"))
+	data, err := os.ReadFile(filepath.Join(user.dir, "litepace-results/results.json"))
 	must(t, err)
+	var run struct {
+		Cases []struct {
+			Targets []struct{ Name, Status, Reason string }
+		}
+	}
+	must(t, json.Unmarshal(data, &run))
 	for _, target := range run.Cases[0].Targets {
-		if target.Status != results.Measured {
+		if target.Status != "measured" {
 			t.Errorf("%s is %s: %s", target.Name, target.Status, target.Reason)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/litepace/litepace/tool/cmd/litepace-worker-bob/internal/models"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/target/pgdb/pqdb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 	"github.com/litepace/litepace/tool/internal/bench/worker"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func main() { worker.Main(driver{}) }
@@ -57,7 +57,7 @@ func (db database) Bind(_ int, statement target.Statement) (target.Call, error) 
 var active = &models.BenchmarkAccountSetter{Status: new("active")}
 
 // activate gets each row back, and an error if there is none: a model always adds RETURNING.
-func activate(ctx context.Context, on bob.Executor, ids []value.Value) (answer target.Answer, err error) {
+func activate(ctx context.Context, on bob.Executor, ids []sqlvalue.Value) (answer target.Answer, err error) {
 	for _, id := range ids {
 		account := models.BenchmarkAccount{ID: id.Integer}
 		if err := account.Update(ctx, on, active); err != nil {
@@ -68,11 +68,11 @@ func activate(ctx context.Context, on bob.Executor, ids []value.Value) (answer t
 	return answer, nil
 }
 
-func (db database) autocommit(ctx context.Context, ids []value.Value) (target.Answer, error) {
+func (db database) autocommit(ctx context.Context, ids []sqlvalue.Value) (target.Answer, error) {
 	return activate(ctx, db.orm, ids)
 }
 
-func (db database) transaction(ctx context.Context, ids []value.Value) (answer target.Answer, err error) {
+func (db database) transaction(ctx context.Context, ids []sqlvalue.Value) (answer target.Answer, err error) {
 	err = db.orm.RunInTx(ctx, nil, func(ctx context.Context, tx bob.Executor) (err error) {
 		answer, err = activate(context.WithoutCancel(ctx), tx, ids) // as in the batches of lib/pq itself
 		return err
@@ -80,9 +80,9 @@ func (db database) transaction(ctx context.Context, ids []value.Value) (answer t
 	return answer, err
 }
 
-func (db database) bulk(ctx context.Context, ids []value.Value) (target.Answer, error) {
+func (db database) bulk(ctx context.Context, ids []sqlvalue.Value) (target.Answer, error) {
 	accounts := models.BenchmarkAccounts
-	chosen := accounts.Columns.ID.EQ(psql.Raw("ANY(?)", pq.Array(value.Columns(ids, 1)[0])))
+	chosen := accounts.Columns.ID.EQ(psql.Raw("ANY(?)", pq.Array(sqlvalue.Columns(ids, 1)[0])))
 	changed, err := accounts.Update(active.UpdateMod(), um.Where(chosen)).Exec(ctx, db.orm)
 	return target.Answer{Rows: changed}, err
 }

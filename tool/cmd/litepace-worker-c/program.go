@@ -15,11 +15,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
-// program is the C program's threads and connections. It is a [load.Player].
+// program is the C program's threads and connections. It is a [loadgen.Player].
 type program struct {
 	config     target.Config
 	uri        string
@@ -36,10 +36,10 @@ func (p *program) Bind(int, target.Statement) (target.Call, error) {
 	return nil, target.Cannot("the C program takes no calls from Go")
 }
 
-func (p *program) Prepare(group load.Group) error {
+func (p *program) Prepare(group loadgen.Group) error {
 	threads := min(group.Clients, p.maxThreads)
 	// SQLite has one writer, so with nothing else to do a second thread could only wait for its lock.
-	if !slices.ContainsFunc(group.Operations, func(op load.Operation) bool { return !op.Statement.Writes || op.Statement.Work > 0 }) {
+	if !slices.ContainsFunc(group.Operations, func(op loadgen.Operation) bool { return !op.Statement.Writes || op.Statement.Work > 0 }) {
 		threads = 1
 	}
 	for range threads {
@@ -74,7 +74,7 @@ func (p *program) ensureOpen(c **conn) (err error) {
 	return err
 }
 
-func (p *program) compile(c *conn, op load.Operation) (compiled C.operation, err error) {
+func (p *program) compile(c *conn, op loadgen.Operation) (compiled C.operation, err error) {
 	s := op.Statement
 	compiled = C.operation{
 		db: c.db, writes: C.bool(s.Writes), first_row_only: s.Kind == target.Lookup,

@@ -12,9 +12,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // A script this long lasts tens of milliseconds, so starting its threads costs little.
@@ -33,7 +33,7 @@ type script struct {
 	bytes []byte
 }
 
-func (p *program) Queue(operation int, args []value.Value) (full bool) {
+func (p *program) Queue(operation int, args []sqlvalue.Value) (full bool) {
 	p.calls = append(p.calls, C.call{operation: C.uint32_t(operation), first_arg: C.uint32_t(len(p.args))})
 	for i := range args {
 		p.args = append(p.args, p.pack(&args[i]))
@@ -41,17 +41,17 @@ func (p *program) Queue(operation int, args []value.Value) (full bool) {
 	return len(p.calls) >= len(p.threads) && (len(p.calls)+len(p.args) >= scriptItems || len(p.bytes) >= scriptBytes)
 }
 
-func (s *script) pack(v *value.Value) C.value {
+func (s *script) pack(v *sqlvalue.Value) C.value {
 	offset := C.uint64_t(len(s.bytes))
 	switch v.Type {
-	case value.Integer:
+	case sqlvalue.Integer:
 		return C.value{kind: C.SQLITE_INTEGER, bits: C.uint64_t(v.Integer)}
-	case value.Real:
+	case sqlvalue.Real:
 		return C.value{kind: C.SQLITE_FLOAT, bits: C.uint64_t(math.Float64bits(v.Real))}
-	case value.Text:
+	case sqlvalue.Text:
 		s.bytes = append(s.bytes, v.Text...)
 		return C.value{kind: C.SQLITE_TEXT, bits: offset, length: C.uint32_t(len(v.Text))}
-	case value.Blob:
+	case sqlvalue.Blob:
 		s.bytes = append(s.bytes, v.Blob...)
 		return C.value{kind: C.SQLITE_BLOB, bits: offset, length: C.uint32_t(len(v.Blob))}
 	default:
@@ -59,7 +59,7 @@ func (s *script) pack(v *value.Value) C.value {
 	}
 }
 
-func (p *program) Play(limit time.Duration, report func(number int, call load.Played)) {
+func (p *program) Play(limit time.Duration, report func(number int, call loadgen.Played)) {
 	p.bytes = slices.Grow(p.bytes, 1) // an empty text at a null pointer would bind NULL
 	bytes := (*C.char)(unsafe.Pointer(unsafe.SliceData(p.bytes)))
 	shared := &C.progress{
@@ -74,7 +74,7 @@ func (p *program) Play(limit time.Duration, report func(number int, call load.Pl
 
 	for i, c := range p.calls {
 		if c.made {
-			report(i, load.Played{
+			report(i, loadgen.Played{
 				Answer: target.Answer{Rows: int64(c.rows), Sum: uint64(c.sum)}, Err: errorOf(c.code),
 				Began: time.Duration(c.began), Ended: time.Duration(c.ended),
 			})

@@ -13,7 +13,7 @@ import (
 	"github.com/litepace/litepace/internal/sqltext"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/target/direct"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // query is SQL as this driver's users write it. The driver binds bytes as TEXT,
@@ -38,7 +38,7 @@ type stmt struct {
 	*sqlite.Stmt
 	query
 	conn *conn
-	args []*value.Value
+	args []*sqlvalue.Value
 }
 
 // Prepare implements [direct.Conn].
@@ -55,19 +55,19 @@ func (c *conn) Prepare(sql string) (direct.Stmt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.args = make([]*value.Value, s.BindParamCount()); s.cast == nil {
+	if s.args = make([]*sqlvalue.Value, s.BindParamCount()); s.cast == nil {
 		s.cast = make([]bool, len(s.args))
 	}
 	return s, nil
 }
 
-func (s *stmt) Bind(param int, arg *value.Value) error {
+func (s *stmt) Bind(param int, arg *sqlvalue.Value) error {
 	s.args[param-1] = arg
-	if isBlob := arg.Type == value.Blob; isBlob != s.cast[param-1] && arg.Type != value.Null {
+	if isBlob := arg.Type == sqlvalue.Blob; isBlob != s.cast[param-1] && arg.Type != sqlvalue.Null {
 		s.cast[param-1] = isBlob
 		return s.recompile(param)
 	}
-	if arg.Type == value.Blob && len(arg.Blob) == 0 {
+	if arg.Type == sqlvalue.Blob && len(arg.Blob) == 0 {
 		s.BindZeroBlob(param, 0) // BindBytes would bind NULL
 	} else {
 		direct.BindWith(s.Stmt, param, arg)
@@ -97,7 +97,7 @@ func (s *stmt) recompile(bound int) error {
 	return err
 }
 
-func (s *stmt) Type(column int) value.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
+func (s *stmt) Type(column int) sqlvalue.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
 
 func (s *stmt) Blob(column int) []byte {
 	blob := make([]byte, s.ColumnLen(column))

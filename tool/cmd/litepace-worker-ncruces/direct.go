@@ -6,8 +6,8 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/tool/internal/bench/target/direct"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 )
 
 type conn struct{ *sqlite3.Conn }
@@ -27,13 +27,13 @@ func (c conn) Prepare(sql string) (direct.Stmt, error) {
 
 type stmt struct{ *sqlite3.Stmt }
 
-func (s stmt) Type(column int) value.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
-func (s stmt) Blob(column int) []byte     { return s.ColumnBlob(column, nil) }
-func (s stmt) Finalize() error            { return s.Close() }
+func (s stmt) Type(column int) sqlvalue.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
+func (s stmt) Blob(column int) []byte        { return s.ColumnBlob(column, nil) }
+func (s stmt) Finalize() error               { return s.Close() }
 
 func (s stmt) Step() (bool, error) {
 	row := s.Stmt.Step()
 	return row, s.Err()
 }
 
-func (s stmt) Bind(param int, arg *value.Value) error { return userdb.Bind(s.Stmt, param, arg) }
+func (s stmt) Bind(param int, arg *sqlvalue.Value) error { return userdb.Bind(s.Stmt, param, arg) }

@@ -6,8 +6,8 @@ import (
 	"context"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 	"github.com/litepace/litepace/tool/internal/bench/worker"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func main() { worker.Main(nothing{}) }
@@ -26,5 +26,5 @@ func (nothing) Describe(context.Context) (target.Description, error) {
 }
 
 func (nothing) Bind(int, target.Statement) (target.Call, error) {
-	return func(context.Context, []value.Value) (target.Answer, error) { return target.Answer{}, nil }, nil
+	return func(context.Context, []sqlvalue.Value) (target.Answer, error) { return target.Answer{}, nil }, nil
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // caller is one client's state for one statement.
@@ -22,7 +22,7 @@ type caller struct {
 	pool   *pgxpool.Pool
 	on     querier // the pool, or the transaction that the statement is a step of
 	boxed  []any
-	result rows.Collector
+	result rowtypes.Collector
 	fields []any
 }
 
@@ -38,7 +38,7 @@ func (db *database) newCaller(statement target.Statement) *caller {
 		pool:      db.pool,
 		on:        db.pool,
 		boxed:     make([]any, statement.Params),
-		result:    rows.NewCollector(statement.Row, statement.Columns),
+		result:    rowtypes.NewCollector(statement.Row, statement.Columns),
 	}
 	c.fields = c.result.Fields()
 	return c
@@ -75,16 +75,16 @@ func (db *database) Bind(_ int, statement target.Statement) (target.Call, error)
 	}
 }
 
-func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer, error) {
-	err := c.on.QueryRow(ctx, c.SQL, value.Box(c.boxed, args)...).Scan(c.fields...)
+func (c *caller) lookup(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+	err := c.on.QueryRow(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...).Scan(c.fields...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return target.Answer{}, nil
 	}
 	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
 }
 
-func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, error) {
-	cursor, _ := c.on.Query(ctx, c.SQL, value.Box(c.boxed, args)...) // the cursor has the error too
+func (c *caller) query(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+	cursor, _ := c.on.Query(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...) // the cursor has the error too
 	_, err := pgx.ForEachRow(cursor, c.fields, func() error {
 		c.result.Keep()
 		return nil
@@ -93,17 +93,17 @@ func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, 
 	return target.Answer{Rows: count, Sum: sum}, err
 }
 
-func (c *caller) exec(ctx context.Context, args []value.Value) (target.Answer, error) {
-	tag, err := c.on.Exec(ctx, c.SQL, value.Box(c.boxed, args)...)
+func (c *caller) exec(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+	tag, err := c.on.Exec(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...)
 	return target.Answer{Rows: tag.RowsAffected()}, err
 }
 
-func (c *caller) execArrays(ctx context.Context, args []value.Value) (target.Answer, error) {
-	tag, err := c.pool.Exec(ctx, c.SQL, value.Columns(args, c.Params)...)
+func (c *caller) execArrays(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+	tag, err := c.pool.Exec(ctx, c.SQL, sqlvalue.Columns(args, c.Params)...)
 	return target.Answer{Rows: tag.RowsAffected()}, err
 }
 
-func (c *caller) repeat(ctx context.Context, args []value.Value) (target.Answer, error) {
+func (c *caller) repeat(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 	return c.inTransaction(ctx, c.pool, c.SQL, args)
 }
 
@@ -112,10 +112,10 @@ type beginner interface {
 	Begin(ctx context.Context) (pgx.Tx, error)
 }
 
-func (c *caller) inTransaction(ctx context.Context, on beginner, sql string, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) inTransaction(ctx context.Context, on beginner, sql string, args []sqlvalue.Value) (answer target.Answer, err error) {
 	err = pgx.BeginFunc(ctx, on, func(tx pgx.Tx) error {
 		for row := range slices.Chunk(args, c.Params) {
-			tag, err := tx.Exec(ctx, sql, value.Box(c.boxed, row)...)
+			tag, err := tx.Exec(ctx, sql, sqlvalue.Box(c.boxed, row)...)
 			if err != nil {
 				return err
 			}
@@ -127,7 +127,7 @@ func (c *caller) inTransaction(ctx context.Context, on beginner, sql string, arg
 }
 
 // preparedText sends PREPARE and EXECUTE as text, as a psql script would.
-func (c *caller) preparedText(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) preparedText(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 	params := make([]string, c.Params)
 	for i := range params {
 		params[i] = fmt.Sprint("$", i+1)
@@ -144,10 +144,10 @@ func (c *caller) preparedText(ctx context.Context, args []value.Value) (answer t
 }
 
 // pipeline sends all statements before it reads an answer. They form one transaction.
-func (c *caller) pipeline(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) pipeline(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 	var batch pgx.Batch
 	for row := range slices.Chunk(args, c.Params) {
-		batch.Queue(c.SQL, value.Box(make([]any, c.Params), row)...)
+		batch.Queue(c.SQL, sqlvalue.Box(make([]any, c.Params), row)...)
 	}
 	replies := c.pool.SendBatch(ctx, &batch)
 	for range batch.Len() {
@@ -160,19 +160,19 @@ func (c *caller) pipeline(ctx context.Context, args []value.Value) (answer targe
 	return answer, replies.Close()
 }
 
-var columnTypes = map[value.Type]string{
-	value.Null: "text", value.Integer: "bigint", value.Real: "double precision", value.Text: "text", value.Blob: "bytea",
+var columnTypes = map[sqlvalue.Type]string{
+	sqlvalue.Null: "text", sqlvalue.Integer: "bigint", sqlvalue.Real: "double precision", sqlvalue.Text: "text", sqlvalue.Blob: "bytea",
 }
 
 // copyAndExec copies the arguments into the temporary table args, for one statement to read.
-func (c *caller) copyAndExec(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) copyAndExec(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 	columns, definitions := make([]string, c.Params), make([]string, c.Params)
 	for i := range columns {
 		columns[i] = fmt.Sprint("arg", i+1)
 		definitions[i] = columns[i] + " " + columnTypes[args[i].Type]
 	}
 	source := pgx.CopyFromSlice(len(args)/c.Params, func(i int) ([]any, error) {
-		return value.Box(c.boxed, args[i*c.Params:]), nil
+		return sqlvalue.Box(c.boxed, args[i*c.Params:]), nil
 	})
 	err = pgx.BeginFunc(ctx, c.pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, "CREATE TEMPORARY TABLE args("+strings.Join(definitions, ", ")+") ON COMMIT DROP"); err != nil {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func (db *database) transaction(statement target.Statement) target.Call {
@@ -16,9 +16,9 @@ func (db *database) transaction(statement target.Statement) target.Call {
 	for _, step := range statement.Steps {
 		steps = append(steps, db.newCaller(step.Statement))
 	}
-	return func(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 		err = pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {
-			answer, err = script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+			answer, err = script.Run(args, func(i int, args []sqlvalue.Value) (int64, []any, error) {
 				c := steps[i]
 				c.on = tx
 				run := c.query
@@ -30,7 +30,7 @@ func (db *database) transaction(statement target.Statement) target.Call {
 				default:
 				}
 				answer, err := run(ctx, args)
-				return answer.Rows, rows.First(c.result), err
+				return answer.Rows, rowtypes.First(c.result), err
 			})
 			return err
 		})

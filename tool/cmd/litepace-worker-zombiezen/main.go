@@ -8,8 +8,8 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/target/direct"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 	"github.com/litepace/litepace/tool/internal/bench/worker"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func main() { worker.Main(driver{}) }
@@ -42,9 +42,9 @@ func (c conn) Prepare(sql string) (direct.Stmt, error) {
 
 type stmt struct{ *sqlite.Stmt }
 
-func (s stmt) Type(column int) value.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
+func (s stmt) Type(column int) sqlvalue.Type { return direct.TypeOfCode(int(s.ColumnType(column))) }
 
-func (s stmt) Bind(param int, arg *value.Value) error {
+func (s stmt) Bind(param int, arg *sqlvalue.Value) error {
 	direct.BindWith(s.Stmt, param, arg)
 	return nil
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/litepace/litepace/tool/experiments"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
 	"github.com/litepace/litepace/tool/internal/bench/postgres"
-	"github.com/litepace/litepace/tool/internal/report"
 	"github.com/litepace/litepace/tool/internal/bench/runner"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/report"
 )
 
 type benchCommand struct {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // briefly runs bench with one short round, and returns the results.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/advise/draft"
+	"github.com/litepace/litepace/tool/internal/cli/display"
 )
 
 type initCommand struct {

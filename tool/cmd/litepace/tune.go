@@ -8,10 +8,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/litepace/litepace/tool/internal/advise/tune"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
 	"github.com/litepace/litepace/tool/internal/bench/runner"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/advise/tune"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 

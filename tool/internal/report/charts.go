@@ -5,10 +5,10 @@ import (
 	"image/color"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/report/chart"
-	"github.com/litepace/litepace/tool/internal/cli/display"
-	"github.com/litepace/litepace/tool/internal/report/stats"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/chart"
+	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
 // maxChartRows is how many targets a chart takes in order. The tables have them all.

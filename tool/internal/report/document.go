@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/report/claims"
 	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/claims"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
 )

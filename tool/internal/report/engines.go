@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 const litepaceModule = "github.com/litepace/litepace"

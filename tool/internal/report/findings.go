@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/report/claims"
 	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/claims"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
 )

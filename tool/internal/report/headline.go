@@ -3,10 +3,10 @@ package report
 import (
 	"slices"
 
+	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // headline sums a run up on one screen: each engine against the recipe and against mattn at its best.

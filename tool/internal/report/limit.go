@@ -3,10 +3,10 @@ package report
 import (
 	"slices"
 
+	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // isC reports whether t is the C program, which is a limit to approach and no driver to choose.

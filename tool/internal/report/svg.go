@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/report/chart"
 	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/chart"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
 )

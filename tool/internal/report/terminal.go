@@ -3,8 +3,8 @@ package report
 import (
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/report/claims"
 	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/claims"
 	"github.com/litepace/litepace/tool/internal/report/results"
 )
 

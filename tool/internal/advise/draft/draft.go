@@ -18,8 +18,8 @@ import (
 	"github.com/litepace/litepace/tool/internal/bench/dataset"
 	"github.com/litepace/litepace/tool/internal/bench/guess"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
 // Draft is a workload file.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/runner"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // model is an arena whose true speeds are known. It sleeps as long as a real one would take, on synctest's clock.

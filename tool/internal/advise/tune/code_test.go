@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // probes names the files in testdata/probes that make a program of each driver's code.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
+	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // keepsUp is the share of a fixed rate's calls that a candidate must get through.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/runner"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // heat is one race among candidates, each in a new process and on a new copy of the data.

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/advise/tune/snippet"
 )
 
 // Err says that nothing kept the limits, if so.
@@ -25,7 +24,7 @@ func (o *Outcome) Err() error {
 func (o *Outcome) Code(pkg string) (string, error) {
 	config := o.Winner.Config
 	config.Durability = o.Confirmation.Durability
-	return snippet.Go(config, pkg)
+	return snippet(config, pkg)
 }
 
 // Text is the report for a terminal: the advice first, and then the evidence.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli/display"
 )
 
 // Candidate is one way to open the database: a driver's starting configuration, and changes to it.

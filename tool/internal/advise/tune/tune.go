@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/runner"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Arena measures. A [runner.Session] is one.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/guess"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
-	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 // prepare checks a statement against the data, and returns its arguments as

@@ -7,8 +7,8 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 const pairs = `CREATE TABLE pairs (a INT, b INT UNIQUE, at DATETIME);
@@ -24,7 +24,7 @@ func TestSameRowAndAfter(t *testing.T) {
 	source.Seed(1, 1, 1)
 	shared := &generate.Shared{Samples: got.Job.Samples}
 	for i := range int64(100) {
-		var v [3]value.Value
+		var v [3]sqlvalue.Value
 		for k, spec := range got.Job.Groups[0].Operations[0].Args {
 			generate.New(spec, shared)(&v[k], &source)
 		}

@@ -14,19 +14,18 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/guess"
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
-	"github.com/litepace/litepace/tool/internal/bench/work"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
+	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
 // Compiled is a case's load, checked against its data.
 type Compiled struct {
-	Job load.Job
+	Job loadgen.Job
 	// Audited holds the present row count of each table that the load changes
 	// only by plain inserts, and that must therefore grow by exactly those.
 	Audited map[string]int64
@@ -35,7 +34,7 @@ type Compiled struct {
 // Compile checks the groups' operations against the data and makes a job of them.
 func (d *Dataset) Compile(ctx context.Context, groups []plan.Group) (Compiled, error) {
 	c := compiler{dataset: d, auditable: map[string]bool{}}
-	c.Job = load.Job{Seed: d.seed, Samples: map[string]*generate.Sample{}}
+	c.Job = loadgen.Job{Seed: d.seed, Samples: map[string]*generate.Sample{}}
 	err := withConn(ctx, d.path, func(conn *sqlite3.Conn) error {
 		c.conn = conn
 		return c.compile(groups)
@@ -61,13 +60,13 @@ func (c *compiler) compile(groups []plan.Group) error {
 		return err
 	}
 	for _, group := range groups {
-		compiled := load.Group{Clients: group.Clients, Rate: group.Rate}
+		compiled := loadgen.Group{Clients: group.Clients, Rate: group.Rate}
 		for _, op := range group.Operations {
 			operation, err := c.operation(op)
 			if err != nil {
 				return op.Place.Blame(err)
 			}
-			operation.Statement.Work = work.Steps(op.Work.Duration)
+			operation.Statement.Work = target.WorkSteps(op.Work.Duration)
 			compiled.Operations = append(compiled.Operations, operation)
 		}
 		c.Job.Groups = append(c.Job.Groups, compiled)
@@ -78,7 +77,7 @@ func (c *compiler) compile(groups []plan.Group) error {
 	return c.countAuditedTables()
 }
 
-func (c *compiler) operation(op workload.Operation) (compiled load.Operation, err error) {
+func (c *compiler) operation(op workload.Operation) (compiled loadgen.Operation, err error) {
 	if c.anchored = nil; op.Steps != nil {
 		return c.transaction(op)
 	}
@@ -86,7 +85,7 @@ func (c *compiler) operation(op workload.Operation) (compiled load.Operation, er
 	if err != nil {
 		return compiled, err
 	}
-	compiled = load.Operation{Name: op.Name, Weight: *op.Weight, Args: args, Repeats: max(op.Batch, 1)}
+	compiled = loadgen.Operation{Name: op.Name, Weight: *op.Weight, Args: args, Repeats: max(op.Batch, 1)}
 	if compiled.Statement, err = statement(op, found); err != nil {
 		return compiled, err
 	}
@@ -115,7 +114,7 @@ func statement(op workload.Operation, found inspection) (s target.Statement, err
 		s.Kind = target.Query
 	}
 
-	fields := rows.Shapes[op.Row].Columns
+	fields := rowtypes.Shapes[op.Row].Columns
 	switch {
 	case op.Batch > 0 && (s.Columns > 0 || !s.Writes):
 		return s, errors.New("batch needs a statement that writes and returns no rows")
@@ -132,17 +131,17 @@ func statement(op workload.Operation, found inspection) (s target.Statement, err
 // time.Time or a bool, whose digests could not agree with the stored value's.
 var convertedTypes = regexp.MustCompile(`(?i)^(date|time|datetime|timestamp|boolean)$`)
 
-func digestedColumn(expect workload.Expect, found inspection) (rows.Column, error) {
-	column, declared := rows.AllColumns, found.declaredTypes
+func digestedColumn(expect workload.Expect, found inspection) (rowtypes.Column, error) {
+	column, declared := rowtypes.AllColumns, found.declaredTypes
 	switch {
 	case expect.Key != "":
 		i := slices.IndexFunc(found.columns, func(name string) bool { return strings.EqualFold(name, expect.Key) })
 		if i < 0 {
 			return 0, fmt.Errorf("expect.key is %q, but the result's columns are %q", expect.Key, found.columns)
 		}
-		column, declared = rows.Column(i), declared[i:i+1]
+		column, declared = rowtypes.Column(i), declared[i:i+1]
 	case !expect.Checksum:
-		return rows.NoColumn, nil
+		return rowtypes.NoColumn, nil
 	}
 	if i := slices.IndexFunc(declared, convertedTypes.MatchString); i >= 0 {
 		return 0, fmt.Errorf("drivers disagree on a %s column, so it cannot be checked; select it with CAST", declared[i])
@@ -150,8 +149,8 @@ func digestedColumn(expect workload.Expect, found inspection) (rows.Column, erro
 	return column, nil
 }
 
-func (c *compiler) check(op workload.Operation, found inspection) (load.Check, error) {
-	check := load.Check{Key: op.Expect.Key != "", Checksum: op.Expect.Checksum}
+func (c *compiler) check(op workload.Operation, found inspection) (loadgen.Check, error) {
+	check := loadgen.Check{Key: op.Expect.Key != "", Checksum: op.Expect.Checksum}
 	if op.Expect.Rows != nil {
 		check.Count, check.Want.Rows = true, *op.Expect.Rows
 	}
@@ -172,7 +171,7 @@ func checksum(conn *sqlite3.Conn, op workload.Operation) (sum uint64, err error)
 	}
 	defer stmt.Close()
 	for i, spec := range op.Args {
-		var arg value.Value
+		var arg sqlvalue.Value
 		generate.New(spec, &generate.Shared{})(&arg, &generate.Source{})
 		if err := userdb.Bind(stmt, i+1, &arg); err != nil {
 			return 0, err
@@ -184,7 +183,7 @@ func checksum(conn *sqlite3.Conn, op workload.Operation) (sum uint64, err error)
 		if err := stmt.Columns(values...); err != nil {
 			return 0, err
 		}
-		sum += rows.DigestAny(values, rows.AllColumns)
+		sum += rowtypes.DigestAny(values, rowtypes.AllColumns)
 	}
 	return sum, stmt.Err()
 }

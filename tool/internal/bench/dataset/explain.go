@@ -10,10 +10,10 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/internal/sqltext"
-	"github.com/litepace/litepace/tool/internal/sqlite/schema"
-	"github.com/litepace/litepace/tool/internal/cli/suggest"
-	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/cli"
+	"github.com/litepace/litepace/tool/internal/sqlite/schema"
+	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
 var (
@@ -35,12 +35,12 @@ func explainSQL(conn *sqlite3.Conn, place workload.Place, text string, start int
 	}
 	message, fix := userdb.Message(failure), ""
 	if match := missingTable.FindStringSubmatch(message); match != nil {
-		fix = suggest.Fix(match[1], names(conn, "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1"))
+		fix = cli.Suggest(match[1], names(conn, "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1"))
 		if fix == "" {
 			fix = "; check database, or create it in setup"
 		}
 	} else if match := missingColumn.FindStringSubmatch(message); match != nil {
-		fix = suggest.Fix(match[1], columnsOfTablesIn(conn, text[start:]+" "+message))
+		fix = cli.Suggest(match[1], columnsOfTablesIn(conn, text[start:]+" "+message))
 	} else if syntaxError.MatchString(message) {
 		fix = misspeltKeyword(text[start:], offset-start)
 	}
@@ -72,7 +72,7 @@ func misspeltKeyword(sql string, offset int) string {
 	tokens := sqltext.Tokens(sql)
 	at := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Start >= offset })
 	for _, token := range tokens[max(at-1, 0) : at+1] {
-		if word := suggest.Nearest(token.Text, commonWords); word != "" && schema.Quote(token.Text) == token.Text && len(token.Text) > 3 {
+		if word := cli.Nearest(token.Text, commonWords); word != "" && schema.Quote(token.Text) == token.Text && len(token.Text) > 3 {
 			return fmt.Sprintf("; should %s be %s?", token.Text, word)
 		}
 	}

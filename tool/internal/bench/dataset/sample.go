@@ -8,8 +8,8 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 )
 
 // sampleSize is enough keys to reach nearly every page of 5,000,000 rows, and
@@ -33,7 +33,7 @@ func (d *Dataset) sample(conn *sqlite3.Conn, spec generate.Spec) (*generate.Samp
 	}
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s IS NOT NULL", qualified(table, column), source, qualified(table, anchor))
 
-	var reservoir []value.Value
+	var reservoir []sqlvalue.Value
 	random := rand.New(rand.NewPCG(d.seed, 0))
 	seen, size := 0, 0
 	err := userdb.EachRow(conn, query, func(row *sqlite3.Stmt) error {
@@ -57,17 +57,17 @@ func (d *Dataset) sample(conn *sqlite3.Conn, spec generate.Spec) (*generate.Samp
 	return d.samples[spec.SampleKey()], nil
 }
 
-func firstColumn(row *sqlite3.Stmt) value.Value {
+func firstColumn(row *sqlite3.Stmt) sqlvalue.Value {
 	switch row.ColumnType(0) {
 	case sqlite3.INTEGER:
-		return value.Value{Type: value.Integer, Integer: row.ColumnInt64(0)}
+		return sqlvalue.Value{Type: sqlvalue.Integer, Integer: row.ColumnInt64(0)}
 	case sqlite3.FLOAT:
-		return value.Value{Type: value.Real, Real: row.ColumnFloat(0)}
+		return sqlvalue.Value{Type: sqlvalue.Real, Real: row.ColumnFloat(0)}
 	case sqlite3.TEXT:
-		return value.Value{Type: value.Text, Text: row.ColumnText(0)}
+		return sqlvalue.Value{Type: sqlvalue.Text, Text: row.ColumnText(0)}
 	case sqlite3.BLOB:
-		return value.Value{Type: value.Blob, Blob: row.ColumnBlob(0, nil)}
+		return sqlvalue.Value{Type: sqlvalue.Blob, Blob: row.ColumnBlob(0, nil)}
 	default:
-		return value.Value{}
+		return sqlvalue.Value{}
 	}
 }

@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/bench/load"
-	"github.com/litepace/litepace/tool/internal/cli/suggest"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/cli"
 )
 
 // transaction is an operation of several statements in the making.
 type transaction struct {
-	load.Operation
+	loadgen.Operation
 	// names holds what a later argument may use: result columns, and arguments that have as.
 	names map[string]named
 }
@@ -26,8 +26,8 @@ type named struct {
 	declaredType string
 }
 
-func (c *compiler) transaction(op workload.Operation) (load.Operation, error) {
-	t := transaction{Operation: load.Operation{Name: op.Name, Weight: *op.Weight, Repeats: 1}, names: map[string]named{}}
+func (c *compiler) transaction(op workload.Operation) (loadgen.Operation, error) {
+	t := transaction{Operation: loadgen.Operation{Name: op.Name, Weight: *op.Weight, Repeats: 1}, names: map[string]named{}}
 	whole := &t.Statement
 	var texts []string
 	for i, step := range op.Steps {
@@ -81,7 +81,7 @@ func (t *transaction) input(arg generate.Spec) (target.Input, error) {
 		source, t.Args = named{Input: target.Input{Index: len(t.Args)}}, append(t.Args, arg)
 	case !known:
 		return source.Input, fmt.Errorf("no earlier step has a result column or an argument named %q%s",
-			arg.Use, suggest.Fix(arg.Use, slices.Sorted(maps.Keys(t.names))))
+			arg.Use, cli.Suggest(arg.Use, slices.Sorted(maps.Keys(t.names))))
 	case convertedTypes.MatchString(source.declaredType):
 		return source.Input, fmt.Errorf("drivers disagree on a %s column, so it cannot be passed on; select it with CAST", source.declaredType)
 	}

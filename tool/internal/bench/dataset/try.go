@@ -9,11 +9,11 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
+	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
 // Try makes some calls of an operation that is one statement, and undoes them. It returns the first failure.
@@ -37,7 +37,7 @@ func (d *Dataset) Try(ctx context.Context, op workload.Operation, calls int) err
 	})
 }
 
-func tryCalls(conn *sqlite3.Conn, job load.Job, calls int) error {
+func tryCalls(conn *sqlite3.Conn, job loadgen.Job, calls int) error {
 	op, shared := job.Groups[0].Operations[0], &generate.Shared{Samples: job.Samples}
 	var generators []generate.Generator
 	for _, arg := range op.Args {
@@ -48,7 +48,7 @@ func tryCalls(conn *sqlite3.Conn, job load.Job, calls int) error {
 		return err
 	}
 	defer stmt.Close()
-	source, args := generate.Source{Clients: 1, UnixMilli: time.Now().UnixMilli()}, make([]value.Value, len(generators))
+	source, args := generate.Source{Clients: 1, UnixMilli: time.Now().UnixMilli()}, make([]sqlvalue.Value, len(generators))
 	source.Seed(job.Seed, 0, 0)
 	for range calls {
 		for i, generator := range generators {

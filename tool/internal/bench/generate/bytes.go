@@ -4,18 +4,18 @@ import (
 	"encoding/binary"
 	"unsafe"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // setText makes dst the text in its own buffer, which the next value overwrites.
 // That is sound because a target.Call must not keep its arguments.
-func setText(dst *value.Value, buffer []byte) {
-	dst.Type, dst.Blob, dst.Text = value.Text, buffer, unsafe.String(unsafe.SliceData(buffer), len(buffer))
+func setText(dst *sqlvalue.Value, buffer []byte) {
+	dst.Type, dst.Blob, dst.Text = sqlvalue.Text, buffer, unsafe.String(unsafe.SliceData(buffer), len(buffer))
 }
 
-func randomBytes(kind value.Type, length Length) Generator {
+func randomBytes(kind sqlvalue.Type, length Length) Generator {
 	const alphabet, word = "abcdefghijklmnopqrstuvwxyz234567", 8
-	return func(dst *value.Value, src *Source) {
+	return func(dst *sqlvalue.Value, src *Source) {
 		if dst.Blob == nil {
 			dst.Blob = make([]byte, length[1]+word)
 		}
@@ -24,7 +24,7 @@ func randomBytes(kind value.Type, length Length) Generator {
 			binary.LittleEndian.PutUint64(dst.Blob[i:i+word], src.pcg.Uint64())
 		}
 		dst.Type, dst.Blob = kind, dst.Blob[:n]
-		if kind == value.Text {
+		if kind == sqlvalue.Text {
 			for i, b := range dst.Blob {
 				dst.Blob[i] = alphabet[int(b)%len(alphabet)]
 			}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Source is one client's share of the state that generators draw on.
@@ -28,7 +28,7 @@ type Source struct {
 
 // Seed starts the stream of values that belongs to one client in one round.
 func (s *Source) Seed(seed uint64, round, client int) {
-	stream := value.DigestInteger(int64(round)<<32 | int64(client))
+	stream := sqlvalue.DigestInteger(int64(round)<<32 | int64(client))
 	s.pcg.Seed(seed^stream, stream)
 	s.random = rand.New(&s.pcg)
 	s.counted = int64(client)
@@ -48,7 +48,7 @@ func (s *Source) between(lowest, highest int64) int64 {
 
 // A Generator writes the next value into dst. It may reuse memory that it put
 // in dst before, so each dst must always go to the same Generator.
-type Generator func(dst *value.Value, src *Source)
+type Generator func(dst *sqlvalue.Value, src *Source)
 
 // Shared is what the generators of one load have in common.
 type Shared struct {
@@ -77,9 +77,9 @@ func New(spec Spec, shared *Shared) Generator {
 	case spec.Value != nil:
 		return sampled(constants(spec.Value), Spec{Same: true})
 	case spec.Text != nil:
-		return randomBytes(value.Text, spec.Text)
+		return randomBytes(sqlvalue.Text, spec.Text)
 	case spec.Blob != nil:
-		return randomBytes(value.Blob, spec.Blob)
+		return randomBytes(sqlvalue.Blob, spec.Blob)
 	case spec.UUID != "":
 		return uuids(strings.EqualFold(spec.UUID, "v7"), strings.EqualFold(spec.Format, "text"))
 	case spec.Now != "":
@@ -87,25 +87,25 @@ func New(spec Spec, shared *Shared) Generator {
 	case spec.Time != nil:
 		return times(spec.Time[0], spec.Time[1], timeFormats[strings.ToLower(cmp.Or(spec.Format, "text"))])
 	default:
-		return func(dst *value.Value, _ *Source) { dst.Type = value.Null }
+		return func(dst *sqlvalue.Value, _ *Source) { dst.Type = sqlvalue.Null }
 	}
 }
 
 func integers(lowest, highest int64, exponent float64) Generator {
 	if exponent != 0 {
 		ranks := newZipf(uint64(highest-lowest), exponent)
-		return func(dst *value.Value, src *Source) {
-			dst.Type, dst.Integer = value.Integer, lowest+int64(ranks.next(src))
+		return func(dst *sqlvalue.Value, src *Source) {
+			dst.Type, dst.Integer = sqlvalue.Integer, lowest+int64(ranks.next(src))
 		}
 	}
-	return func(dst *value.Value, src *Source) {
-		dst.Type, dst.Integer = value.Integer, src.between(lowest, highest)
+	return func(dst *sqlvalue.Value, src *Source) {
+		dst.Type, dst.Integer = sqlvalue.Integer, src.between(lowest, highest)
 	}
 }
 
 func reals(lowest, highest float64) Generator {
-	return func(dst *value.Value, src *Source) {
-		dst.Type, dst.Real = value.Real, lowest+src.random.Float64()*(highest-lowest)
+	return func(dst *sqlvalue.Value, src *Source) {
+		dst.Type, dst.Real = sqlvalue.Real, lowest+src.random.Float64()*(highest-lowest)
 	}
 }
 
@@ -115,14 +115,14 @@ func (s *Shared) sequence(start Start) Generator {
 	}
 	taken := cmp.Or(s.sequences[start], new(atomic.Int64))
 	s.sequences[start] = taken
-	return func(dst *value.Value, _ *Source) {
-		dst.Type, dst.Integer = value.Integer, start.First+taken.Add(1)-1
+	return func(dst *sqlvalue.Value, _ *Source) {
+		dst.Type, dst.Integer = sqlvalue.Integer, start.First+taken.Add(1)-1
 	}
 }
 
 func countFrom(first int64) Generator {
-	return func(dst *value.Value, src *Source) {
-		dst.Type, dst.Integer = value.Integer, first+src.counted
+	return func(dst *sqlvalue.Value, src *Source) {
+		dst.Type, dst.Integer = sqlvalue.Integer, first+src.counted
 		src.counted += int64(src.Clients)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func draw(g Generator, seed uint64, round, client int) []any {
@@ -16,7 +16,7 @@ func draw(g Generator, seed uint64, round, client int) []any {
 	source.Seed(seed, round, client)
 	drawn := make([]any, 200)
 	for i := range drawn {
-		var v value.Value
+		var v sqlvalue.Value
 		g(&v, &source)
 		drawn[i] = v.Any()
 	}
@@ -59,9 +59,9 @@ func TestUUIDsAreVersion7AndAscend(t *testing.T) {
 }
 
 func TestSampleKeepsEveryType(t *testing.T) {
-	values := []value.Value{
-		{Type: value.Text, Text: "雪"}, {Type: value.Integer, Integer: -5}, {Type: value.Real, Real: 0.25},
-		{Type: value.Blob, Blob: []byte{0, 1}}, {Type: value.Text, Text: "b"}, {Type: value.Blob, Blob: []byte{2}},
+	values := []sqlvalue.Value{
+		{Type: sqlvalue.Text, Text: "雪"}, {Type: sqlvalue.Integer, Integer: -5}, {Type: sqlvalue.Real, Real: 0.25},
+		{Type: sqlvalue.Blob, Blob: []byte{0, 1}}, {Type: sqlvalue.Text, Text: "b"}, {Type: sqlvalue.Blob, Blob: []byte{2}},
 	}
 	samples := map[string]*Sample{"t.c": NewSample(values)}
 	drawn := draw(New(Spec{From: "t.c"}, &Shared{Samples: samples}), 1, 1, 1)

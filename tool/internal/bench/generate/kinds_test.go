@@ -12,7 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // specOf reads a spec and sends it through gob, as on its way to a worker.
@@ -57,7 +57,7 @@ func TestEveryKindGivesItsValuesWithoutAllocating(t *testing.T) {
 			}
 		}
 		var source Source
-		var v value.Value
+		var v sqlvalue.Value
 		source.Seed(1, 1, 1)
 		if n := testing.AllocsPerRun(100, func() { generator(&v, &source) }); n > 0 {
 			t.Errorf("%s allocates", text)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Sample holds values taken from a column. Its memory has no pointers in it, so
@@ -20,24 +20,24 @@ type Sample struct {
 type Entry struct {
 	Bits   uint64 // a number's bits, or an offset into Texts or Blobs
 	Length uint32
-	Type   value.Type
+	Type   sqlvalue.Type
 }
 
 // NewSample packs values.
-func NewSample(values []value.Value) *Sample {
+func NewSample(values []sqlvalue.Value) *Sample {
 	s := &Sample{Entries: make([]Entry, len(values))}
 	var texts strings.Builder
 	for i, v := range values {
 		entry := Entry{Type: v.Type}
 		switch v.Type {
-		case value.Integer:
+		case sqlvalue.Integer:
 			entry.Bits = uint64(v.Integer)
-		case value.Real:
+		case sqlvalue.Real:
 			entry.Bits = math.Float64bits(v.Real)
-		case value.Text:
+		case sqlvalue.Text:
 			entry.Bits, entry.Length = uint64(texts.Len()), uint32(len(v.Text))
 			texts.WriteString(v.Text)
-		case value.Blob:
+		case sqlvalue.Blob:
 			entry.Bits, entry.Length = uint64(len(s.Blobs)), uint32(len(v.Blob))
 			s.Blobs = append(s.Blobs, v.Blob...)
 		}
@@ -47,17 +47,17 @@ func NewSample(values []value.Value) *Sample {
 	return s
 }
 
-func (s *Sample) load(dst *value.Value, i int) {
+func (s *Sample) load(dst *sqlvalue.Value, i int) {
 	entry := s.Entries[i]
 	dst.Type = entry.Type
 	switch entry.Type {
-	case value.Integer:
+	case sqlvalue.Integer:
 		dst.Integer = int64(entry.Bits)
-	case value.Real:
+	case sqlvalue.Real:
 		dst.Real = math.Float64frombits(entry.Bits)
-	case value.Text:
+	case sqlvalue.Text:
 		dst.Text = s.Texts[entry.Bits:][:entry.Length]
-	case value.Blob:
+	case sqlvalue.Blob:
 		if dst.Blob = s.Blobs[entry.Bits:][:entry.Length]; dst.Blob == nil {
 			dst.Blob = []byte{} // drivers bind nil as NULL
 		}
@@ -71,21 +71,21 @@ func sampled(s *Sample, spec Spec) Generator {
 	size, slot := len(s.Entries), spec.Slot
 	switch {
 	case spec.Same:
-		return func(dst *value.Value, src *Source) {
+		return func(dst *sqlvalue.Value, src *Source) {
 			src.rows[slot] = 0
 			s.load(dst, 0)
 		}
 	case spec.SameRow:
 		// The sample is shorter than its anchor's only if it was cut for its bytes.
-		return func(dst *value.Value, src *Source) { s.load(dst, src.rows[slot]%size) }
+		return func(dst *sqlvalue.Value, src *Source) { s.load(dst, src.rows[slot]%size) }
 	case spec.Zipf != 0:
 		ranks := newZipf(uint64(size-1), spec.Zipf)
-		return func(dst *value.Value, src *Source) {
+		return func(dst *sqlvalue.Value, src *Source) {
 			src.rows[slot] = int(ranks.next(src))
 			s.load(dst, src.rows[slot])
 		}
 	}
-	return func(dst *value.Value, src *Source) {
+	return func(dst *sqlvalue.Value, src *Source) {
 		src.rows[slot] = src.IntN(size)
 		s.load(dst, src.rows[slot])
 	}
@@ -94,14 +94,14 @@ func sampled(s *Sample, spec Spec) Generator {
 func allConstant(list ...any) bool {
 	return !slices.ContainsFunc(list, func(v any) bool {
 		number, isReal := v.(float64)
-		return value.Of(v).Type == value.Null || isReal && math.IsNaN(number)
+		return sqlvalue.Of(v).Type == sqlvalue.Null || isReal && math.IsNaN(number)
 	})
 }
 
 func constants(list ...any) *Sample {
-	values := make([]value.Value, len(list))
+	values := make([]sqlvalue.Value, len(list))
 	for i, v := range list {
-		values[i] = value.Of(v)
+		values[i] = sqlvalue.Of(v)
 	}
 	return NewSample(values)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	library "github.com/litepace/litepace/internal/value"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Instant is a bound of a range of times.
@@ -24,11 +24,13 @@ func (i *Instant) UnmarshalText(text []byte) error {
 	return nil
 }
 
-type timeFormat func(dst *value.Value, unixMilli int64)
+type timeFormat func(dst *sqlvalue.Value, unixMilli int64)
 
 var timeFormats = map[string]timeFormat{
-	"unix":     func(dst *value.Value, ms int64) { dst.Type, dst.Integer = value.Integer, time.UnixMilli(ms).Unix() },
-	"unix_ms":  func(dst *value.Value, ms int64) { dst.Type, dst.Integer = value.Integer, ms },
+	"unix": func(dst *sqlvalue.Value, ms int64) {
+		dst.Type, dst.Integer = sqlvalue.Integer, time.UnixMilli(ms).Unix()
+	},
+	"unix_ms":  func(dst *sqlvalue.Value, ms int64) { dst.Type, dst.Integer = sqlvalue.Integer, ms },
 	"text":     timeText(library.TimeLayout),
 	"datetime": timeText(time.DateTime),
 	"date":     timeText(time.DateOnly),
@@ -36,7 +38,7 @@ var timeFormats = map[string]timeFormat{
 }
 
 func timeText(layout string) timeFormat {
-	return func(dst *value.Value, ms int64) {
+	return func(dst *sqlvalue.Value, ms int64) {
 		setText(dst, time.UnixMilli(ms).UTC().AppendFormat(dst.Blob[:0], layout))
 	}
 }
@@ -49,9 +51,9 @@ func checkTimeFormat(key, name string) error {
 }
 
 func now(format timeFormat) Generator {
-	return func(dst *value.Value, src *Source) { format(dst, src.UnixMilli) }
+	return func(dst *sqlvalue.Value, src *Source) { format(dst, src.UnixMilli) }
 }
 
 func times(first, last Instant, format timeFormat) Generator {
-	return func(dst *value.Value, src *Source) { format(dst, src.between(first.UnixMilli, last.UnixMilli)) }
+	return func(dst *sqlvalue.Value, src *Source) { format(dst, src.between(first.UnixMilli, last.UnixMilli)) }
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 const uuidVariant = 2 << 62
@@ -12,7 +12,7 @@ const uuidVariant = 2 << 62
 // UUID packages take a global lock and read the clock for each value, which the
 // measuring loop cannot afford.
 func uuids(ordered, text bool) Generator {
-	return func(dst *value.Value, src *Source) {
+	return func(dst *sqlvalue.Value, src *Source) {
 		var high, low uint64
 		if ordered {
 			high, low = uuidV7(src)
@@ -23,7 +23,7 @@ func uuids(ordered, text bool) Generator {
 		binary.BigEndian.PutUint64(id[:], high)
 		binary.BigEndian.PutUint64(id[8:], low)
 		if !text {
-			dst.Type, dst.Blob = value.Blob, append(dst.Blob[:0], id[:]...)
+			dst.Type, dst.Blob = sqlvalue.Blob, append(dst.Blob[:0], id[:]...)
 			return
 		}
 		spelled := hex.AppendEncode(dst.Blob[:0], id[:4])

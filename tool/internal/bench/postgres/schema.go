@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
@@ -94,7 +94,7 @@ func (s *Schema) check(ctx context.Context, statement target.Statement, passedOn
 		return fmt.Errorf("it returns %d columns, but SQLite's statement %d", len(found.Fields), statement.Columns)
 	}
 	for i, field := range found.Fields {
-		checked := statement.Digest == rows.AllColumns || statement.Digest == rows.Column(i) || slices.Contains(passedOn, i)
+		checked := statement.Digest == rowtypes.AllColumns || statement.Digest == rowtypes.Column(i) || slices.Contains(passedOn, i)
 		if checked && !slices.Contains(digestible, field.DataTypeOID) {
 			return fmt.Errorf("the column %s cannot be checked or passed on; cast it to bigint, double precision, text or bytea", field.Name)
 		}

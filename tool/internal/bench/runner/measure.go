@@ -10,12 +10,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
-	"github.com/litepace/litepace/tool/internal/bench/protocol"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 // warmUp is the number of the round that is checked but not recorded.
@@ -154,8 +154,8 @@ func anyLoose(c results.Case) bool {
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_=-]+`)
 
-func (s *Session) round(c preparedCase, targetName string, pass Pass) protocol.Round {
-	round := protocol.Round{Number: pass.Number, Duration: pass.Duration}
+func (s *Session) round(c preparedCase, targetName string, pass Pass) worker.Round {
+	round := worker.Round{Number: pass.Number, Duration: pass.Duration}
 	if s.runner.ProfileDir != "" && pass.Number != warmUp {
 		name := unsafeInFileName.ReplaceAllString(c.Title()+"-"+targetName, "-")
 		round.Profile = filepath.Join(s.runner.ProfileDir, name+".pprof")
@@ -187,7 +187,7 @@ func describeCase(ctx context.Context, c preparedCase) (results.Case, error) {
 	for g, group := range c.Groups {
 		for i, op := range group.Operations {
 			compiled := c.Job.Groups[g].Operations[i]
-			cost, err := load.Cost(ctx, c.Job, compiled)
+			cost, err := loadgen.Cost(ctx, c.Job, compiled)
 			if err != nil {
 				return result, err
 			}

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/bench/dataset"
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/postgres"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 )
@@ -58,7 +58,7 @@ func (s *Session) checkOnPostgres(ctx context.Context, c preparedCase) (err erro
 }
 
 // postgresJob returns the case's job in PostgreSQL's dialect.
-func (c preparedCase) postgresJob() load.Job {
+func (c preparedCase) postgresJob() loadgen.Job {
 	job := c.Job
 	job.Groups = slices.Clone(job.Groups)
 	for g := range job.Groups {

@@ -14,14 +14,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
-	"github.com/litepace/litepace/tool/internal/bench/protocol"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
 )
 
 const (
 	// patience is how long a worker may take beyond the time that it was asked to run.
-	patience = load.Grace + time.Minute
+	patience = loadgen.Grace + time.Minute
 	// quotedLines of a dead worker's output hold a panic's message and first frame.
 	quotedLines = 6
 )
@@ -42,7 +42,7 @@ type workerProcess struct {
 
 // startWorker starts a driver's worker, which is killed when ctx ends.
 func startWorker(ctx context.Context, dir, driver string) (*workerProcess, error) {
-	w := &workerProcess{name: protocol.WorkerPrefix + driver}
+	w := &workerProcess{name: worker.Prefix + driver}
 	ctx, w.kill = context.WithCancel(ctx)
 	w.cmd = exec.CommandContext(ctx, filepath.Join(dir, w.name))
 	w.cmd.Stderr = &w.stderr
@@ -80,15 +80,15 @@ func (w *workerProcess) connect() error {
 		greeting, err = output.ReadString('\n')
 		return err
 	})
-	if err == nil && greeting != protocol.Greeting {
+	if err == nil && greeting != worker.Greeting {
 		return fmt.Errorf("%s says %q, not %q; rebuild both with `make build`",
-			w.name, strings.TrimSpace(greeting), strings.TrimSpace(protocol.Greeting))
+			w.name, strings.TrimSpace(greeting), strings.TrimSpace(worker.Greeting))
 	}
 	return err
 }
 
 // call sends a request that should keep the worker busy for about the given time.
-func (w *workerProcess) call(request protocol.Request, busy time.Duration) (reply protocol.Reply, err error) {
+func (w *workerProcess) call(request worker.Request, busy time.Duration) (reply worker.Reply, err error) {
 	err = w.await(busy+patience, func() error {
 		if err := w.requests.Encode(request); err != nil {
 			return err

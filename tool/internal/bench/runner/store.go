@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/litepace/litepace/tool/internal/bench/dataset"
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 )
 
 // store is a trial's copy of the data, as the runner reaches it past the worker.
@@ -60,7 +60,7 @@ func (t *trial) beforeRound(ctx context.Context) error {
 }
 
 // checkRound compares the rows that a round says it changed with what the case's check finds.
-func (t *trial) checkRound(ctx context.Context, outcomes map[string]load.Outcome) error {
+func (t *trial) checkRound(ctx context.Context, outcomes map[string]loadgen.Outcome) error {
 	if t.of.Check == "" {
 		return nil
 	}

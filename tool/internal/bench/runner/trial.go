@@ -8,13 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/litepace/litepace/tool/internal/bench/cpuprofile"
 	"github.com/litepace/litepace/tool/internal/bench/dataset"
-	"github.com/litepace/litepace/tool/internal/bench/load"
-	"github.com/litepace/litepace/tool/internal/bench/protocol"
-	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/web"
+	"github.com/litepace/litepace/tool/internal/bench/worker"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // trial is one target in one case: its worker, its copy of the data, its result.
@@ -28,7 +27,7 @@ type trial struct {
 	profile string
 	// With HTTP the worker is the server, and the clients run in this process.
 	client  *web.Client
-	clients *load.Load
+	clients *loadgen.Load
 	// written adds up the outcomes of all rounds, by the table inserted into.
 	written map[string]results.Audit
 	result  results.Target
@@ -108,8 +107,8 @@ func (t *trial) open(ctx context.Context, s *Session) (err error) {
 	if err := t.copyData(ctx, s); err != nil {
 		return err
 	}
-	open := &protocol.Open{Path: t.path, Target: t.config, Job: t.of.Job, HTTP: t.of.HTTP}
-	reply, err := t.worker.call(protocol.Request{Open: open}, 0)
+	open := &worker.Open{Path: t.path, Target: t.config, Job: t.of.Job, HTTP: t.of.HTTP}
+	reply, err := t.worker.call(worker.Request{Open: open}, 0)
 	if err != nil {
 		return err
 	}
@@ -122,7 +121,7 @@ func (t *trial) open(ctx context.Context, s *Session) (err error) {
 	}
 	if t.of.HTTP {
 		t.client = web.NewClient(reply.URL)
-		t.clients, err = load.New(t.of.Job, t.client, web.Classify)
+		t.clients, err = loadgen.New(t.of.Job, t.client, web.Classify)
 	}
 	return err
 }
@@ -143,13 +142,13 @@ func (t *trial) copyData(ctx context.Context, s *Session) error {
 	return dataset.Warm(t.path) // a file system that clones files has read nothing yet
 }
 
-func (t *trial) round(ctx context.Context, round protocol.Round) error {
+func (t *trial) round(ctx context.Context, round worker.Round) error {
 	if err := t.beforeRound(ctx); err != nil {
 		return err
 	}
 	t.profile = round.Profile
 	stopWatching := watchPeaks(t.worker.cmd.Process.Pid, t.path)
-	reply, err := t.worker.call(protocol.Request{Round: &round}, round.Duration)
+	reply, err := t.worker.call(worker.Request{Round: &round}, round.Duration)
 	if err == nil && t.clients != nil {
 		reply.Outcomes = t.clients.Round(ctx, round.Number, round.Duration)
 	}
@@ -170,7 +169,7 @@ func (t *trial) round(ctx context.Context, round protocol.Round) error {
 	return errors.Join(t.checkRound(ctx, reply.Outcomes), t.store.settle())
 }
 
-func (t *trial) record(op load.Operation, outcome load.Outcome, round int) error {
+func (t *trial) record(op loadgen.Operation, outcome loadgen.Outcome, round int) error {
 	if failure, ok := outcome.Sample.Errors[target.Unsupported]; ok {
 		return target.Cannot("operation %q: %s", op.Name, failure.Example)
 	}
@@ -197,13 +196,13 @@ func (t *trial) record(op load.Operation, outcome load.Outcome, round int) error
 
 // finish ends the worker, and then counts what is really in its file.
 func (t *trial) finish(ctx context.Context) error {
-	if _, err := t.worker.call(protocol.Request{Close: true}, 0); err != nil {
+	if _, err := t.worker.call(worker.Request{Close: true}, 0); err != nil {
 		return err
 	}
 	t.stop()
 	if t.profile != "" {
 		var err error
-		if t.result.Profile, err = cpuprofile.Shares(t.profile); err != nil {
+		if t.result.Profile, err = profileShares(t.profile); err != nil {
 			return err
 		}
 	}

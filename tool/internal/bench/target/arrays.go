@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // WithJSONArrays lets a SQLite target run [Arrays] statements. SQLite has no
@@ -19,17 +19,17 @@ func (db jsonArrays) Bind(client int, statement Statement) (Call, error) {
 	}
 	statement.Kind = Exec
 	exec, err := db.DB.Bind(client, statement)
-	texts := make([]value.Value, statement.Params)
-	return func(ctx context.Context, args []value.Value) (Answer, error) {
-		for i, array := range value.Columns(args, statement.Params) {
+	texts := make([]sqlvalue.Value, statement.Params)
+	return func(ctx context.Context, args []sqlvalue.Value) (Answer, error) {
+		for i, array := range sqlvalue.Columns(args, statement.Params) {
 			text, err := json.Marshal(array)
 			if err != nil {
 				return Answer{}, err
 			}
-			if args[i].Type == value.Blob {
+			if args[i].Type == sqlvalue.Blob {
 				return Answer{}, Cannot("a JSON array cannot hold blobs")
 			}
-			texts[i] = value.Value{Type: value.Text, Text: string(text)}
+			texts[i] = sqlvalue.Value{Type: sqlvalue.Text, Text: string(text)}
 		}
 		return exec(ctx, texts)
 	}, err

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace/internal/sqltext"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // WithPlainParameters gives db only ? parameters. Drivers disagree on how
@@ -34,8 +34,8 @@ func (db plainParameters) Bind(client int, statement Statement) (Call, error) {
 	if order == nil {
 		return call, err
 	}
-	var spread []value.Value
-	return func(ctx context.Context, args []value.Value) (Answer, error) {
+	var spread []sqlvalue.Value
+	return func(ctx context.Context, args []sqlvalue.Value) (Answer, error) {
 		spread = spread[:0]
 		for row := range slices.Chunk(args, params) {
 			spread = appendInOrder(spread, row, order)

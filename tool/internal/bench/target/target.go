@@ -5,8 +5,8 @@ package target
 import (
 	"context"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Driver is the part of a worker that knows one database package.
@@ -31,7 +31,7 @@ type DB interface {
 }
 
 // A Call runs one operation. It must not keep args.
-type Call func(ctx context.Context, args []value.Value) (Answer, error)
+type Call func(ctx context.Context, args []sqlvalue.Value) (Answer, error)
 
 // Answer is what a call got back, in a form that is cheap to check.
 type Answer struct {
@@ -72,10 +72,10 @@ type Statement struct {
 	Table string
 	// Updates says that a Bulk updates rows by their primary key, and inserts none.
 	Updates bool
-	// Row names one of [rows.Shapes], or is empty for []any.
+	// Row names one of [rowtypes.Shapes], or is empty for []any.
 	Row string
 	// Digest selects the columns that go into [Answer.Sum].
-	Digest rows.Column
+	Digest rowtypes.Column
 	// AfterCopy does an Arrays statement's work on PostgreSQL, from the temporary table args.
 	AfterCopy string
 	// Model names what the statement does, for an ORM that writes its own SQL.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Step is one statement of a [Transaction]. Its Writes is that of the whole transaction,
@@ -29,7 +29,7 @@ type Input struct {
 
 // A StepFunc runs a step inside the open transaction. first is the first row, if rows
 // is not 0, and must stay as it is until the same step runs again.
-type StepFunc func(step int, args []value.Value) (rows int64, first []any, err error)
+type StepFunc func(step int, args []sqlvalue.Value) (rows int64, first []any, err error)
 
 var errWrongAnswer = errors.New("the transaction was rolled back")
 
@@ -38,7 +38,7 @@ var errWrongAnswer = errors.New("the transaction was rolled back")
 type Script struct {
 	steps   []Step
 	results [][]any
-	args    []value.Value
+	args    []sqlvalue.Value
 }
 
 // NewScript returns the script of a [Transaction].
@@ -48,7 +48,7 @@ func NewScript(transaction Statement) *Script {
 
 // Run runs the steps in order. The caller begins and ends the transaction.
 // The answer counts one row: the transaction.
-func (s *Script) Run(args []value.Value, run StepFunc) (Answer, error) {
+func (s *Script) Run(args []sqlvalue.Value, run StepFunc) (Answer, error) {
 	for i := range s.steps {
 		step := &s.steps[i]
 		s.args = slices.Grow(s.args[:0], len(step.Inputs))
@@ -69,14 +69,14 @@ func (s *Script) Run(args []value.Value, run StepFunc) (Answer, error) {
 	return Answer{Rows: 1}, nil
 }
 
-func (s *Script) valueOf(input Input, args []value.Value) value.Value {
+func (s *Script) valueOf(input Input, args []sqlvalue.Value) sqlvalue.Value {
 	switch {
 	case !input.FromResult:
 		return args[input.Index]
 	case s.results[input.Step] == nil:
-		return value.Value{}
+		return sqlvalue.Value{}
 	}
-	return value.Of(s.results[input.Step][input.Index])
+	return sqlvalue.Of(s.results[input.Step][input.Index])
 }
 
 // Inserted returns how many rows each counted row of an answer adds, by table.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Client is a [Server] as a target. Each of its clients keeps one connection alive.
@@ -31,7 +31,7 @@ func (c *Client) Bind(client int, statement target.Statement) (target.Call, erro
 	transport, address := c.transports[client], c.url+url.PathEscape(statement.Name)
 	var buffer []byte
 	var received bytes.Buffer
-	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 		buffer = appendArgs(buffer[:0], args)
 		request, err := newRequest(ctx, address, string(buffer), statement.Writes)
 		if err != nil {

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
@@ -36,12 +36,12 @@ type Server struct {
 }
 
 type route struct {
-	load.Operation
+	loadgen.Operation
 	idle sync.Pool // of *target.Call
 }
 
 // Serve starts a server for the job's operations.
-func Serve(job load.Job, db target.DB, classify func(error) target.ErrorKind) (*Server, error) {
+func Serve(job loadgen.Job, db target.DB, classify func(error) target.ErrorKind) (*Server, error) {
 	s := &Server{prefix: "/" + rand.Text() + "/", routes: map[string]*route{}, classify: classify, db: db}
 	for op := range job.Operations() {
 		s.routes[op.Name] = &route{Operation: op}

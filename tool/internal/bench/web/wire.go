@@ -10,23 +10,23 @@ import (
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // appendArgs writes each argument as TYPE=VALUE, in order, as in "i=42&t=a+b".
-func appendArgs(text []byte, args []value.Value) []byte {
+func appendArgs(text []byte, args []sqlvalue.Value) []byte {
 	for i := range args {
 		if i > 0 {
 			text = append(text, '&')
 		}
 		switch arg := &args[i]; arg.Type {
-		case value.Integer:
+		case sqlvalue.Integer:
 			text = strconv.AppendInt(append(text, "i="...), arg.Integer, 10)
-		case value.Real:
+		case sqlvalue.Real:
 			text = strconv.AppendFloat(append(text, "r="...), arg.Real, 'g', -1, 64)
-		case value.Text:
+		case sqlvalue.Text:
 			text = append(append(text, "t="...), url.QueryEscape(arg.Text)...)
-		case value.Blob:
+		case sqlvalue.Blob:
 			text = append(append(text, "b="...), url.QueryEscape(string(arg.Blob))...)
 		default:
 			text = append(text, "n="...)
@@ -35,7 +35,7 @@ func appendArgs(text []byte, args []value.Value) []byte {
 	return text
 }
 
-func readArgs(request *http.Request) (args []value.Value, err error) {
+func readArgs(request *http.Request) (args []sqlvalue.Value, err error) {
 	text := request.URL.RawQuery
 	if request.Method == http.MethodPost {
 		body, err := io.ReadAll(request.Body)
@@ -45,20 +45,20 @@ func readArgs(request *http.Request) (args []value.Value, err error) {
 		text = string(body)
 	}
 	for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '&' }) {
-		var arg value.Value
+		var arg sqlvalue.Value
 		switch kind, spelled, _ := strings.Cut(pair, "="); kind {
 		case "i":
-			arg.Type = value.Integer
+			arg.Type = sqlvalue.Integer
 			arg.Integer, err = strconv.ParseInt(spelled, 10, 64)
 		case "r":
-			arg.Type = value.Real
+			arg.Type = sqlvalue.Real
 			arg.Real, err = strconv.ParseFloat(spelled, 64)
 		case "t":
-			arg.Type = value.Text
+			arg.Type = sqlvalue.Text
 			arg.Text, err = url.QueryUnescape(spelled)
 		case "b":
 			spelled, err = url.QueryUnescape(spelled)
-			arg.Type, arg.Blob = value.Blob, []byte(spelled)
+			arg.Type, arg.Blob = sqlvalue.Blob, []byte(spelled)
 		}
 		if err != nil {
 			return nil, err

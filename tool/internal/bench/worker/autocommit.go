@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // autocommit runs a batch as single statements, each with a commit of its own.
@@ -17,7 +17,7 @@ func (db autocommit) Bind(client int, statement target.Statement) (target.Call, 
 	}
 	statement.Kind, statement.Row = target.Exec, ""
 	exec, err := db.DB.Bind(client, statement)
-	return func(ctx context.Context, args []value.Value) (total target.Answer, _ error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (total target.Answer, _ error) {
 		for row := range slices.Chunk(args, statement.Params) {
 			answer, err := exec(ctx, row)
 			if err != nil && total.Rows > 0 {

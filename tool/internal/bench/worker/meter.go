@@ -3,15 +3,14 @@ package worker
 import (
 	"context"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
-	"github.com/litepace/litepace/tool/internal/bench/protocol"
-	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // meteredRound runs a round, and adds what the target counted during it. That
 // takes a case with one operation, since counters cannot tell several apart.
-func (s *server) meteredRound(ctx context.Context, request *protocol.Round) (map[string]load.Outcome, error) {
+func (s *server) meteredRound(ctx context.Context, request *Round) (map[string]loadgen.Outcome, error) {
 	meter, ok := s.db.(target.Meter)
 	if !ok || len(s.operations) > 1 {
 		return s.load.Round(ctx, request.Number, request.Duration), nil
@@ -29,5 +28,5 @@ func (s *server) meteredRound(ctx context.Context, request *protocol.Round) (map
 			outcome.Sample.Metrics[counter.Name] = results.Metric{Value: (total - before[counter]) / done, Unit: counter.Unit}
 		}
 	}
-	return map[string]load.Outcome{op.Name: outcome}, err
+	return map[string]loadgen.Outcome{op.Name: outcome}, err
 }

@@ -1,4 +1,9 @@
-// Package worker is the body of every litepace-worker-* command.
+// Package worker is the body of every litepace-worker-* command: the process
+// in which one driver is measured.
+//
+// A worker first prints [Greeting] on its standard output. Then the runner
+// sends gob-encoded requests to its standard input, and each gets one reply: an
+// Open, any number of Rounds, and a Close. A worker exits when its input ends.
 package worker
 
 import (
@@ -17,12 +22,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
-	"github.com/litepace/litepace/tool/internal/bench/protocol"
-	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/web"
-	"github.com/litepace/litepace/tool/internal/bench/work"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Main serves the runner's requests with driver, and does not return.
@@ -33,9 +36,9 @@ func Main(driver target.Driver) {
 	// Ctrl-C reaches the whole process group. Dying of it would look like a crash.
 	signal.Ignore(os.Interrupt)
 
-	requests := make(chan protocol.Request)
+	requests := make(chan Request)
 	go receive(requests)
-	if _, err := io.WriteString(os.Stdout, protocol.Greeting); err != nil {
+	if _, err := io.WriteString(os.Stdout, Greeting); err != nil {
 		exit(err)
 	}
 	s := server{driver: driver}
@@ -52,10 +55,10 @@ func Main(driver target.Driver) {
 }
 
 // receive keeps reading during a round, so that a worker never outlives its runner.
-func receive(requests chan<- protocol.Request) {
+func receive(requests chan<- Request) {
 	decoder := gob.NewDecoder(os.Stdin)
 	for {
-		var request protocol.Request
+		var request Request
 		if err := decoder.Decode(&request); err != nil {
 			exit(err)
 		}
@@ -72,7 +75,7 @@ func exit(err error) {
 }
 
 type rounder interface {
-	Round(ctx context.Context, number int, duration time.Duration) map[string]load.Outcome
+	Round(ctx context.Context, number int, duration time.Duration) map[string]loadgen.Outcome
 }
 
 type server struct {
@@ -82,10 +85,10 @@ type server struct {
 	web     *web.Server // or this
 	profile *os.File
 
-	operations []load.Operation
+	operations []loadgen.Operation
 }
 
-func (s *server) handle(ctx context.Context, request protocol.Request) (protocol.Reply, error) {
+func (s *server) handle(ctx context.Context, request Request) (Reply, error) {
 	// Collect before replying, or this would collect while another target is timed.
 	defer runtime.GC()
 	switch {
@@ -94,19 +97,19 @@ func (s *server) handle(ctx context.Context, request protocol.Request) (protocol
 	case request.Round != nil:
 		return s.round(ctx, request.Round)
 	default:
-		return protocol.Reply{}, s.close()
+		return Reply{}, s.close()
 	}
 }
 
-func (s *server) open(ctx context.Context, request *protocol.Open) (reply protocol.Reply, err error) {
+func (s *server) open(ctx context.Context, request *Open) (reply Reply, err error) {
 	if s.db, err = s.driver.Open(ctx, request.Path, request.Target); err != nil {
 		return reply, err
 	}
 	s.operations = slices.Collect(request.Job.Operations())
-	if player, ok := s.db.(load.Player); ok && !request.HTTP {
-		s.load, err = load.NewReplay(request.Job, player, s.classify)
+	if player, ok := s.db.(loadgen.Player); ok && !request.HTTP {
+		s.load, err = loadgen.NewReplay(request.Job, player, s.classify)
 	} else if db := adapt(s.db, request.Target); !request.HTTP {
-		s.load, err = load.New(request.Job, db, s.classify)
+		s.load, err = loadgen.New(request.Job, db, s.classify)
 	} else if s.web, err = web.Serve(request.Job, db, s.classify); err == nil {
 		reply.URL = s.web.URL
 	}
@@ -134,12 +137,12 @@ func adapt(db target.DB, config target.Config) target.DB {
 	if !config.PostgreSQL {
 		db = target.WithJSONArrays(db)
 	}
-	return work.Before(db)
+	return target.WithWork(db)
 }
 
 func (s *server) classify(err error) target.ErrorKind { return target.KindOf(err, s.driver) }
 
-func (s *server) round(ctx context.Context, request *protocol.Round) (reply protocol.Reply, err error) {
+func (s *server) round(ctx context.Context, request *Round) (reply Reply, err error) {
 	if request.Profile != "" && s.profile == nil {
 		if s.profile, err = os.Create(request.Profile); err != nil {
 			return reply, err

@@ -13,7 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/cli/suggest"
+	"github.com/litepace/litepace/tool/internal/cli"
 )
 
 // outline knows where each key and value of a file is. Making it also finds
@@ -184,13 +184,13 @@ func (o *outline) child(s spot, key string) (spot, error) {
 func (o *outline) fixFor(key string, fields map[string]reflect.Type) string {
 	switch {
 	case fields[otherWords[key]] != nil:
-		return suggest.Fix(otherWords[key], []string{otherWords[key]})
+		return cli.Suggest(otherWords[key], []string{otherWords[key]})
 	case o.fieldsOf(reflect.TypeFor[Workload]())[key] != nil:
 		return "; it belongs at the top of the file, above the first line in brackets"
 	case o.fieldsOf(reflect.TypeFor[Operation]())[key] != nil && fields["operation"] != nil:
 		return "; it belongs below a line that says [[operation]]"
 	}
-	return suggest.Fix(key, slices.Sorted(maps.Keys(fields)))
+	return cli.Suggest(key, slices.Sorted(maps.Keys(fields)))
 }
 
 func (o *outline) fieldsOf(t reflect.Type) map[string]reflect.Type {

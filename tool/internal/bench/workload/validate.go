@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/bench/rows"
-	"github.com/litepace/litepace/tool/internal/cli/suggest"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli"
 )
 
 // Limits that also apply to the command line, and to drafted workloads.
@@ -55,11 +55,11 @@ func (w *Workload) validate() error {
 }
 
 func (op Operation) validate() error {
-	_, knownRow := rows.Shapes[op.Row]
+	_, knownRow := rowtypes.Shapes[op.Row]
 	switch {
 	case op.Row != "" && !knownRow:
 		return fmt.Errorf("unknown row %q; choose from %s, or leave it out",
-			op.Row, strings.Join(slices.Sorted(maps.Keys(rows.Shapes)), ", "))
+			op.Row, strings.Join(slices.Sorted(maps.Keys(rowtypes.Shapes)), ", "))
 	case op.Batch > 0 && len(op.Args) == 0:
 		return errors.New("batch needs args")
 	case op.Expect.Key != "" && len(op.Args) == 0:
@@ -115,7 +115,7 @@ func (w *Workload) CheckSizes(c Case) error {
 		for _, name := range group.Operations {
 			op, ok := w.Operation(name)
 			if !ok {
-				return fmt.Errorf("there is no operation %q%s", name, suggest.Fix(name, w.operationNames()))
+				return fmt.Errorf("there is no operation %q%s", name, cli.Suggest(name, w.operationNames()))
 			}
 			if err := used.add(name); err != nil {
 				return fmt.Errorf("operation %q: %w", name, err)

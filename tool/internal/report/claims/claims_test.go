@@ -9,10 +9,10 @@ import (
 
 	"github.com/litepace/litepace/tool/experiments"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
+	"github.com/litepace/litepace/tool/internal/bench/workload"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	fake "github.com/litepace/litepace/tool/internal/report/results/resultstest"
 	"github.com/litepace/litepace/tool/internal/report/stats"
-	"github.com/litepace/litepace/tool/internal/bench/workload"
 )
 
 // measure makes up a target's result in a case.

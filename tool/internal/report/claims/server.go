@@ -3,8 +3,8 @@ package claims
 import (
 	"math"
 
-	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli/display"
 )
 
 var server = writeUp{experiment: "server", claims: []claim{

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Ranking is one operation of a case, on every target that has samples.

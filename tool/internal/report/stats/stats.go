@@ -8,9 +8,9 @@ import (
 	"github.com/aclements/go-moremath/mathx"
 	"golang.org/x/perf/benchmath"
 
+	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/report/results"
-	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
 // Confidence is the level of every interval.

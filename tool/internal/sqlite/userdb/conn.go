@@ -12,7 +12,7 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 	"github.com/ncruces/go-sqlite3/ext/vec1"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 const (
@@ -88,15 +88,15 @@ func Message(err error) string {
 }
 
 // Bind gives a parameter, counted from 1, its value.
-func Bind(stmt *sqlite3.Stmt, param int, arg *value.Value) error {
+func Bind(stmt *sqlite3.Stmt, param int, arg *sqlvalue.Value) error {
 	switch arg.Type {
-	case value.Integer:
+	case sqlvalue.Integer:
 		return stmt.BindInt64(param, arg.Integer)
-	case value.Real:
+	case sqlvalue.Real:
 		return stmt.BindFloat(param, arg.Real)
-	case value.Text:
+	case sqlvalue.Text:
 		return stmt.BindText(param, arg.Text)
-	case value.Blob:
+	case sqlvalue.Blob:
 		return stmt.BindBlob(param, arg.Blob)
 	default:
 		return stmt.BindNull(param)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
 	"github.com/litepace/litepace/tool/internal/bench/worker"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 var (
@@ -45,15 +45,15 @@ type database struct{ target.DB }
 
 func (db database) Bind(client int, statement target.Statement) (target.Call, error) {
 	call, err := db.DB.Bind(client, statement)
-	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 		if calls.Add(1) != 3 || fault == "ignored setting" {
 			return call(ctx, args)
 		}
 		switch fault {
 		case "wrong row":
-			return call(ctx, []value.Value{{Type: value.Integer, Integer: args[0].Integer%1000 + 1}})
+			return call(ctx, []sqlvalue.Value{{Type: sqlvalue.Integer, Integer: args[0].Integer%1000 + 1}})
 		case "no row":
-			return call(ctx, []value.Value{{Type: value.Integer, Integer: -1}})
+			return call(ctx, []sqlvalue.Value{{Type: sqlvalue.Integer, Integer: -1}})
 		case "wrong value":
 			answer, err := call(ctx, args)
 			answer.Sum++

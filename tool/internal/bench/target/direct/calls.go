@@ -4,21 +4,21 @@ import (
 	"context"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // caller is one client's state for one statement.
 type caller struct {
 	target.Statement
 	prepared bool
-	result   rows.Collector
+	result   rowtypes.Collector
 	fields   []any
 }
 
 func (d *db) newCaller(statement target.Statement) *caller {
-	c := &caller{Statement: statement, prepared: d.config.Prepared, result: rows.NewCollector(statement.Row, statement.Columns)}
+	c := &caller{Statement: statement, prepared: d.config.Prepared, result: rowtypes.NewCollector(statement.Row, statement.Columns)}
 	c.fields = c.result.Fields()
 	return c
 }
@@ -33,7 +33,7 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	}
 	c := d.newCaller(statement)
 
-	var run func(*conn, []value.Value) (target.Answer, error)
+	var run func(*conn, []sqlvalue.Value) (target.Answer, error)
 	if statement.Kind == target.Repeat && c.prepared {
 		statement.Kind = target.Batch
 	}
@@ -41,13 +41,13 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	case target.Lookup, target.Query, target.Exec:
 		run = c.single
 	case target.Batch, target.Bulk:
-		run = func(conn *conn, args []value.Value) (target.Answer, error) {
+		run = func(conn *conn, args []sqlvalue.Value) (target.Answer, error) {
 			return c.batch(conn, d.config.Begin(), args)
 		}
 	default:
 		return nil, target.Cannot("it has no call for a %s statement", statement.Kind)
 	}
-	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 		conn, err := p.take(ctx)
 		if err != nil {
 			return target.Answer{}, err
@@ -58,7 +58,7 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	}, nil
 }
 
-func (c *caller) single(conn *conn, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) single(conn *conn, args []sqlvalue.Value) (answer target.Answer, err error) {
 	err = conn.use(c.SQL, c.prepared, func(stmt Stmt) error {
 		if err := bind(stmt, args); err != nil {
 			return err
@@ -96,7 +96,7 @@ func (c *caller) query(stmt Stmt) (target.Answer, error) {
 	}
 }
 
-func (c *caller) batch(conn *conn, begin string, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) batch(conn *conn, begin string, args []sqlvalue.Value) (answer target.Answer, err error) {
 	err = conn.transact(begin, func() error {
 		return conn.use(c.SQL, c.prepared, func(stmt Stmt) error {
 			for row := range slices.Chunk(args, c.Params) {
@@ -117,7 +117,7 @@ func (c *caller) batch(conn *conn, begin string, args []value.Value) (answer tar
 	return answer, err
 }
 
-func bind(stmt Stmt, args []value.Value) error {
+func bind(stmt Stmt, args []sqlvalue.Value) error {
 	for i := range args {
 		if err := stmt.Bind(i+1, &args[i]); err != nil {
 			return err
@@ -143,13 +143,13 @@ func (c *caller) scan(stmt Stmt) {
 
 func columnValue(stmt Stmt, column int) any {
 	switch stmt.Type(column) {
-	case value.Integer:
+	case sqlvalue.Integer:
 		return stmt.ColumnInt64(column)
-	case value.Real:
+	case sqlvalue.Real:
 		return stmt.ColumnFloat(column)
-	case value.Text:
+	case sqlvalue.Text:
 		return stmt.ColumnText(column)
-	case value.Blob:
+	case sqlvalue.Blob:
 		return stmt.Blob(column)
 	default:
 		return nil
@@ -157,7 +157,7 @@ func columnValue(stmt Stmt, column int) any {
 }
 
 // TypeOfCode converts one of https://sqlite.org/c3ref/c_blob.html, which run from 1 to 5 with NULL last.
-func TypeOfCode(code int) value.Type { return value.Type(code % 5) }
+func TypeOfCode(code int) sqlvalue.Type { return sqlvalue.Type(code % 5) }
 
 // Binder is how crawshaw's statements bind, and those of its descendant zombiezen: Step reports any error.
 type Binder interface {
@@ -169,15 +169,15 @@ type Binder interface {
 }
 
 // BindWith binds arg through a [Binder].
-func BindWith(stmt Binder, param int, arg *value.Value) {
+func BindWith(stmt Binder, param int, arg *sqlvalue.Value) {
 	switch arg.Type {
-	case value.Integer:
+	case sqlvalue.Integer:
 		stmt.BindInt64(param, arg.Integer)
-	case value.Real:
+	case sqlvalue.Real:
 		stmt.BindFloat(param, arg.Real)
-	case value.Text:
+	case sqlvalue.Text:
 		stmt.BindText(param, arg.Text)
-	case value.Blob:
+	case sqlvalue.Blob:
 		stmt.BindBytes(param, arg.Blob)
 	default:
 		stmt.BindNull(param)

@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Source is a driver, with what is particular to it.
@@ -35,9 +35,9 @@ type Conn interface {
 
 // Stmt is a driver's statement. Parameters count from 1, and columns from 0.
 type Stmt interface {
-	Bind(param int, arg *value.Value) error
+	Bind(param int, arg *sqlvalue.Value) error
 	Step() (row bool, err error)
-	Type(column int) value.Type
+	Type(column int) sqlvalue.Type
 	ColumnInt64(column int) int64
 	ColumnFloat(column int) float64
 	ColumnText(column int) string

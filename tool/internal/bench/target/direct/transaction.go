@@ -3,9 +3,9 @@ package direct
 import (
 	"context"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func (d *db) bindTransaction(client int, statement target.Statement) (_ target.Call, err error) {
@@ -21,15 +21,15 @@ func (d *db) bindTransaction(client int, statement target.Statement) (_ target.C
 	if statement.Writes {
 		begin = d.config.Begin()
 	}
-	return func(ctx context.Context, args []value.Value) (answer target.Answer, _ error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, _ error) {
 		conn, err := p.take(ctx)
 		if err != nil {
 			return answer, err
 		}
 		err = conn.transact(begin, func() (err error) {
-			answer, err = script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+			answer, err = script.Run(args, func(i int, args []sqlvalue.Value) (int64, []any, error) {
 				answer, err := steps[i].single(conn, args)
-				return answer.Rows, rows.First(steps[i].result), err
+				return answer.Rows, rowtypes.First(steps[i].result), err
 			})
 			return err
 		})

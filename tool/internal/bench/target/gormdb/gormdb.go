@@ -10,9 +10,9 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Pools is a target that is made of database/sql pools.
@@ -56,12 +56,12 @@ func (d *db) handleFor(client int, statement target.Statement) (*gorm.DB, error)
 type caller struct {
 	target.Statement
 	boxed  []any
-	result rows.Collector
+	result rowtypes.Collector
 	fields []any
 }
 
 func newCaller(statement target.Statement) *caller {
-	c := &caller{Statement: statement, boxed: make([]any, statement.Params), result: rows.NewCollector(statement.Row, statement.Columns)}
+	c := &caller{Statement: statement, boxed: make([]any, statement.Params), result: rowtypes.NewCollector(statement.Row, statement.Columns)}
 	c.fields = c.result.Fields()
 	return c
 }
@@ -76,7 +76,7 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	}
 	c := newCaller(statement)
 
-	var run func(*gorm.DB, []value.Value) (target.Answer, error)
+	var run func(*gorm.DB, []sqlvalue.Value) (target.Answer, error)
 	switch statement.Kind {
 	case target.Lookup, target.Query:
 		run = c.queryValues
@@ -93,7 +93,7 @@ func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	if model := c.modelCall(); model != nil {
 		run = model
 	}
-	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 		return run(handle.WithContext(ctx), args)
 	}, nil
 }
@@ -103,9 +103,9 @@ type blob struct{ bytes []byte }
 
 func (b blob) Value() (driver.Value, error) { return b.bytes, nil }
 
-func (c *caller) box(args []value.Value) []any {
+func (c *caller) box(args []sqlvalue.Value) []any {
 	for i := range c.boxed {
-		if args[i].Type == value.Blob {
+		if args[i].Type == sqlvalue.Blob {
 			c.boxed[i] = blob{args[i].Blob}
 		} else {
 			c.boxed[i] = args[i].Any()
@@ -114,8 +114,8 @@ func (c *caller) box(args []value.Value) []any {
 	return c.boxed
 }
 
-func (c *caller) queryStructs(handle *gorm.DB, args []value.Value) (answer target.Answer, err error) {
-	structs, query := c.result.(rows.StructCollector), handle.Raw(c.SQL, c.box(args)...)
+func (c *caller) queryStructs(handle *gorm.DB, args []sqlvalue.Value) (answer target.Answer, err error) {
+	structs, query := c.result.(rowtypes.StructCollector), handle.Raw(c.SQL, c.box(args)...)
 	if c.Kind == target.Lookup {
 		done := query.Find(structs.Row())
 		if done.RowsAffected > 0 {
@@ -128,7 +128,7 @@ func (c *caller) queryStructs(handle *gorm.DB, args []value.Value) (answer targe
 	return answer, err
 }
 
-func (c *caller) queryValues(handle *gorm.DB, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) queryValues(handle *gorm.DB, args []sqlvalue.Value) (answer target.Answer, err error) {
 	cursor, err := handle.Raw(c.SQL, c.box(args)...).Rows()
 	if err != nil {
 		return answer, err
@@ -147,12 +147,12 @@ func (c *caller) queryValues(handle *gorm.DB, args []value.Value) (answer target
 	return answer, cursor.Err()
 }
 
-func (c *caller) exec(handle *gorm.DB, args []value.Value) (target.Answer, error) {
+func (c *caller) exec(handle *gorm.DB, args []sqlvalue.Value) (target.Answer, error) {
 	done := handle.Exec(c.SQL, c.box(args)...)
 	return target.Answer{Rows: done.RowsAffected}, done.Error
 }
 
-func (c *caller) batch(handle *gorm.DB, args []value.Value) (total target.Answer, err error) {
+func (c *caller) batch(handle *gorm.DB, args []sqlvalue.Value) (total target.Answer, err error) {
 	err = handle.Transaction(func(tx *gorm.DB) error {
 		for row := range slices.Chunk(args, c.Params) {
 			answer, err := c.exec(tx, row)

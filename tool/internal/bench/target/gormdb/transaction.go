@@ -6,9 +6,9 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func (d *db) bindTransaction(client int, statement target.Statement) (_ target.Call, err error) {
@@ -26,15 +26,15 @@ func (d *db) bindTransaction(client int, statement target.Statement) (_ target.C
 	}); ok {
 		options = chooser.TxOptions(statement)
 	}
-	return func(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 		err = handle.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-			answer, err = script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+			answer, err = script.Run(args, func(i int, args []sqlvalue.Value) (int64, []any, error) {
 				run := steps[i].queryValues
 				if steps[i].Kind == target.Exec {
 					run = steps[i].exec
 				}
 				answer, err := run(tx, args)
-				return answer.Rows, rows.First(steps[i].result), err
+				return answer.Rows, rowtypes.First(steps[i].result), err
 			})
 			return err
 		}, options)

@@ -13,11 +13,11 @@ import (
 
 	"github.com/litepace/litepace/counter"
 	"github.com/litepace/litepace/events"
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/target/gormdb"
 	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // through returns the database behind the interface that its configuration names.
@@ -48,9 +48,9 @@ func (db counted) Bind(client int, statement target.Statement) (target.Call, err
 		return db.database.Bind(client, statement)
 	}
 	total, err := counter.New(context.Background(), db.DB, match[1])
-	return func(ctx context.Context, _ []value.Value) (target.Answer, error) {
+	return func(ctx context.Context, _ []sqlvalue.Value) (target.Answer, error) {
 		count, err := total.Count(ctx, db.DB)
-		return target.Answer{Rows: 1, Sum: rows.DigestAny([]any{count}, statement.Digest)}, err
+		return target.Answer{Rows: 1, Sum: rowtypes.DigestAny([]any{count}, statement.Digest)}, err
 	}, err
 }
 
@@ -61,11 +61,11 @@ type buffered struct {
 }
 
 var bufferBinders = map[string]func(*buffered, target.Statement) (target.Call, error){
-	"test":    bindBuffer[rows.Test],
-	"monster": bindBuffer[rows.Monster],
-	"folder":  bindBuffer[rows.Folder],
-	"foo":     bindBuffer[rows.Foo],
-	"product": bindBuffer[rows.Product],
+	"test":    bindBuffer[rowtypes.Test],
+	"monster": bindBuffer[rowtypes.Monster],
+	"folder":  bindBuffer[rowtypes.Folder],
+	"foo":     bindBuffer[rowtypes.Foo],
+	"product": bindBuffer[rowtypes.Product],
 }
 
 func (db *buffered) Bind(client int, statement target.Statement) (target.Call, error) {
@@ -76,7 +76,7 @@ func (db *buffered) Bind(client int, statement target.Statement) (target.Call, e
 }
 
 // bindBuffer adds the rows one by one and then flushes, so that a call that has returned is as safe as any other's.
-func bindBuffer[T any, P rows.Row[T]](db *buffered, statement target.Statement) (_ target.Call, err error) {
+func bindBuffer[T any, P rowtypes.Row[T]](db *buffered, statement target.Statement) (_ target.Call, err error) {
 	buffer, ok := db.buffers[statement.Name].(*events.Buffer[T])
 	if !ok {
 		options := events.Options{OnError: func(*events.Error) {}} // Flush reports them
@@ -86,7 +86,7 @@ func bindBuffer[T any, P rows.Row[T]](db *buffered, statement target.Statement) 
 		db.buffers[statement.Name] = buffer
 	}
 	var event T
-	return func(ctx context.Context, args []value.Value) (answer target.Answer, _ error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, _ error) {
 		for row := range slices.Chunk(args, statement.Params) {
 			P(&event).Set(row)
 			if err := buffer.Add(ctx, event); err != nil {

@@ -7,19 +7,19 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace"
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
-// binders instantiates the library's generic functions for each of rows.Shapes.
+// binders instantiates the library's generic functions for each of rowtypes.Shapes.
 var binders = map[string]func(*caller) target.Call{
 	"":        bindUntyped,
-	"test":    bindStruct[rows.Test],
-	"monster": bindStruct[rows.Monster],
-	"folder":  bindStruct[rows.Folder],
-	"foo":     bindStruct[rows.Foo],
-	"product": bindStruct[rows.Product],
+	"test":    bindStruct[rowtypes.Test],
+	"monster": bindStruct[rowtypes.Monster],
+	"folder":  bindStruct[rowtypes.Folder],
+	"foo":     bindStruct[rowtypes.Foo],
+	"product": bindStruct[rowtypes.Product],
 }
 
 // caller is one client's state for one statement.
@@ -41,9 +41,9 @@ func (db database) Bind(_ int, statement target.Statement) (target.Call, error) 
 func bindUntyped(c *caller) target.Call {
 	switch c.Kind {
 	case target.Lookup:
-		return lookup(c, func(row *[]any, column rows.Column) uint64 { return rows.DigestAny(*row, column) })
+		return lookup(c, func(row *[]any, column rowtypes.Column) uint64 { return rowtypes.DigestAny(*row, column) })
 	case target.Query:
-		return query(c, rows.SumAny)
+		return query(c, rowtypes.SumAny)
 	case target.Exec:
 		return c.exec
 	case target.Batch, target.Repeat:
@@ -55,12 +55,12 @@ func bindUntyped(c *caller) target.Call {
 	}
 }
 
-func bindStruct[T any, P rows.Row[T]](c *caller) target.Call {
+func bindStruct[T any, P rowtypes.Row[T]](c *caller) target.Call {
 	switch c.Kind {
 	case target.Lookup:
-		return lookup(c, func(row *T, column rows.Column) uint64 { return P(row).Digest(column) })
+		return lookup(c, func(row *T, column rowtypes.Column) uint64 { return P(row).Digest(column) })
 	case target.Query:
-		return query(c, rows.Sum[T, P])
+		return query(c, rowtypes.Sum[T, P])
 	case target.Bulk:
 		return writeMany[T, P](c)
 	default:
@@ -68,10 +68,10 @@ func bindStruct[T any, P rows.Row[T]](c *caller) target.Call {
 	}
 }
 
-func lookup[T any](c *caller, digest func(*T, rows.Column) uint64) target.Call {
+func lookup[T any](c *caller, digest func(*T, rowtypes.Column) uint64) target.Call {
 	var row T // digest makes it escape, so allocate it once
-	return func(ctx context.Context, args []value.Value) (_ target.Answer, err error) {
-		row, err = litepace.Get[T](ctx, c.db, c.SQL, value.Box(c.boxed, args)...)
+	return func(ctx context.Context, args []sqlvalue.Value) (_ target.Answer, err error) {
+		row, err = litepace.Get[T](ctx, c.db, c.SQL, sqlvalue.Box(c.boxed, args)...)
 		if err == nil {
 			return target.Answer{Rows: 1, Sum: digest(&row, c.Digest)}, nil
 		}
@@ -82,20 +82,20 @@ func lookup[T any](c *caller, digest func(*T, rows.Column) uint64) target.Call {
 	}
 }
 
-func query[T any](c *caller, sum func([]T, rows.Column) uint64) target.Call {
-	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
-		list, err := litepace.Select[T](ctx, c.db, c.SQL, value.Box(c.boxed, args)...)
+func query[T any](c *caller, sum func([]T, rowtypes.Column) uint64) target.Call {
+	return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+		list, err := litepace.Select[T](ctx, c.db, c.SQL, sqlvalue.Box(c.boxed, args)...)
 		return target.Answer{Rows: int64(len(list)), Sum: sum(list, c.Digest)}, err
 	}
 }
 
-func writeMany[T any, P rows.Row[T]](c *caller) target.Call {
+func writeMany[T any, P rowtypes.Row[T]](c *caller) target.Call {
 	write := litepace.InsertMany[T]
 	if c.Updates {
 		write = litepace.UpdateMany[T]
 	}
 	var list []T
-	return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 		if list == nil {
 			list = make([]T, len(args)/c.Params)
 		}
@@ -107,15 +107,15 @@ func writeMany[T any, P rows.Row[T]](c *caller) target.Call {
 	}
 }
 
-func (c *caller) exec(ctx context.Context, args []value.Value) (target.Answer, error) {
-	result, err := c.db.Exec(ctx, c.SQL, value.Box(c.boxed, args)...)
+func (c *caller) exec(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+	result, err := c.db.Exec(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...)
 	return target.Answer{Rows: result.RowsAffected}, err
 }
 
-func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) batch(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 	err = c.db.Write(ctx, func(ctx context.Context, tx *litepace.Tx) error {
 		for row := range slices.Chunk(args, c.Params) {
-			result, err := tx.Exec(ctx, c.SQL, value.Box(c.boxed, row)...)
+			result, err := tx.Exec(ctx, c.SQL, sqlvalue.Box(c.boxed, row)...)
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func (c *caller) transaction() target.Call {
@@ -15,13 +15,13 @@ func (c *caller) transaction() target.Call {
 	if c.Writes {
 		transact = c.db.Write
 	}
-	return func(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+	return func(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 		err = transact(ctx, func(ctx context.Context, tx *litepace.Tx) error {
-			answer, err = script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+			answer, err = script.Run(args, func(i int, args []sqlvalue.Value) (int64, []any, error) {
 				if len(c.boxed) < len(args) {
 					c.boxed = make([]any, len(args))
 				}
-				return runStep(ctx, tx, &c.Steps[i], value.Box(c.boxed[:len(args)], args))
+				return runStep(ctx, tx, &c.Steps[i], sqlvalue.Box(c.boxed[:len(args)], args))
 			})
 			return err
 		})

@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // The figures that PostgreSQL targets add to each sample.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // caller is one client's state for one statement.
@@ -18,7 +18,7 @@ type caller struct {
 	on     querier   // the pool, or the transaction that the statement is a step of
 	stmt   *sql.Stmt // nil unless the target is prepared
 	boxed  []any
-	result rows.Collector
+	result rowtypes.Collector
 	fields []any
 }
 
@@ -56,7 +56,7 @@ func newCaller(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) *caller
 		on:        pool,
 		stmt:      stmt,
 		boxed:     make([]any, statement.Params),
-		result:    rows.NewCollector(statement.Row, statement.Columns),
+		result:    rowtypes.NewCollector(statement.Row, statement.Columns),
 	}
 	c.fields = c.result.Fields()
 	return c
@@ -79,7 +79,7 @@ func NewCall(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) (target.C
 	}
 }
 
-func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer, error) {
+func (c *caller) lookup(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 	var row *sql.Row
 	if c.stmt != nil {
 		row = c.stmt.QueryRowContext(ctx, c.box(args)...)
@@ -93,15 +93,15 @@ func (c *caller) lookup(ctx context.Context, args []value.Value) (target.Answer,
 	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
 }
 
-func (c *caller) box(args []value.Value) []any { return value.Box(c.boxed, args) }
+func (c *caller) box(args []sqlvalue.Value) []any { return sqlvalue.Box(c.boxed, args) }
 
-func (c *caller) query(ctx context.Context, args []value.Value) (target.Answer, error) {
+func (c *caller) query(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 	err := c.collect(ctx, args)
 	count, sum := c.result.Take(c.Digest)
 	return target.Answer{Rows: count, Sum: sum}, err
 }
 
-func (c *caller) collect(ctx context.Context, args []value.Value) (err error) {
+func (c *caller) collect(ctx context.Context, args []sqlvalue.Value) (err error) {
 	var cursor *sql.Rows
 	if c.stmt != nil {
 		cursor, err = c.stmt.QueryContext(ctx, c.box(args)...)
@@ -121,7 +121,7 @@ func (c *caller) collect(ctx context.Context, args []value.Value) (err error) {
 	return cursor.Err()
 }
 
-func (c *caller) exec(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) exec(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 	if c.stmt != nil {
 		answer.Rows, err = rowsAffected(c.stmt.ExecContext(ctx, c.box(args)...))
 	} else {
@@ -130,7 +130,7 @@ func (c *caller) exec(ctx context.Context, args []value.Value) (answer target.An
 	return answer, err
 }
 
-func (c *caller) batch(ctx context.Context, args []value.Value) (answer target.Answer, err error) {
+func (c *caller) batch(ctx context.Context, args []sqlvalue.Value) (answer target.Answer, err error) {
 	tx, err := c.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return answer, err

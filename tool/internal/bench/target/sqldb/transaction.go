@@ -4,9 +4,9 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/litepace/litepace/tool/internal/bench/rows"
+	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // transaction is one client's state for a transaction of several statements.
@@ -38,14 +38,14 @@ func (d *DB) TxOptions(statement target.Statement) *sql.TxOptions {
 	return &sql.TxOptions{ReadOnly: !statement.Writes && d.config.Immediate && d.read == d.write}
 }
 
-func (t *transaction) run(ctx context.Context, args []value.Value) (target.Answer, error) {
+func (t *transaction) run(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 	tx, err := t.pool.BeginTx(ctx, t.options)
 	if err != nil {
 		return target.Answer{}, err
 	}
 	defer tx.Rollback()
 	stepCtx := context.WithoutCancel(ctx) // as in a batch
-	answer, err := t.script.Run(args, func(i int, args []value.Value) (int64, []any, error) {
+	answer, err := t.script.Run(args, func(i int, args []sqlvalue.Value) (int64, []any, error) {
 		c := t.steps[i]
 		if c.on = tx; t.prepared[i] != nil {
 			c.stmt = tx.StmtContext(stepCtx, t.prepared[i])
@@ -59,7 +59,7 @@ func (t *transaction) run(ctx context.Context, args []value.Value) (target.Answe
 		default:
 		}
 		answer, err := run(stepCtx, args)
-		return answer.Rows, rows.First(c.result), err
+		return answer.Rows, rowtypes.First(c.result), err
 	})
 	if err != nil {
 		return answer, err

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Operation names the one operation of a [Case].

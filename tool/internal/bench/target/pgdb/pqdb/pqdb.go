@@ -15,7 +15,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/target/pgdb"
 	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Driver implements [target.Driver].
@@ -81,7 +81,7 @@ func (d dialer) DialTimeout(network, address string, _ time.Duration) (net.Conn,
 // Bind implements [target.DB].
 func (db *DB) Bind(_ int, statement target.Statement) (_ target.Call, err error) {
 	if statement.Kind == target.Arrays {
-		return func(ctx context.Context, args []value.Value) (target.Answer, error) {
+		return func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 			return db.execArrays(ctx, statement, args)
 		}, nil
 	}
@@ -109,8 +109,8 @@ func (db *DB) prepare(query string) (_ *sql.Stmt, err error) {
 	return db.statements[query], err
 }
 
-func (db *DB) execArrays(ctx context.Context, statement target.Statement, args []value.Value) (answer target.Answer, err error) {
-	arrays := value.Columns(args, statement.Params)
+func (db *DB) execArrays(ctx context.Context, statement target.Statement, args []sqlvalue.Value) (answer target.Answer, err error) {
+	arrays := sqlvalue.Columns(args, statement.Params)
 	for i, array := range arrays {
 		arrays[i] = pq.Array(array)
 	}

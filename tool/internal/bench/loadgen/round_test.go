@@ -1,4 +1,4 @@
-package load
+package loadgen
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func roundOf(t *testing.T, job Job, clients int, call target.Call) Outcome {
@@ -35,7 +35,7 @@ func TestCutOffCancelsTheQueueAndBlamesNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		connection := make(chan struct{}, 1)
 		start := time.Now()
-		s := roundOf(t, Job{CutOff: true}, 100, func(ctx context.Context, args []value.Value) (target.Answer, error) {
+		s := roundOf(t, Job{CutOff: true}, 100, func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 			select {
 			case connection <- struct{}{}:
 			case <-ctx.Done():

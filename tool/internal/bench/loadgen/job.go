@@ -1,17 +1,17 @@
-// Package load is the measuring loop: clients that call a target,
+// Package loadgen is the measuring loop: clients that call a target,
 // time each call and check each answer.
 //
 // The fastest calls take about a microsecond. So for each call a client reads
 // the monotonic clock once, allocates nothing, and writes only its own memory.
-package load
+package loadgen
 
 import (
 	"iter"
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Job is the load of one case. Every target of the case gets the same.

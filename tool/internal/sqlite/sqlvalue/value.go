@@ -1,6 +1,6 @@
-// Package value holds SQL values without boxing them, and digests them so that
+// Package sqlvalue holds SQL values without boxing them, and digests them so that
 // answers can be compared between drivers and between processes.
-package value
+package sqlvalue
 
 import (
 	"math"

@@ -10,11 +10,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/litepace/litepace/tool/internal/cli"
 	"github.com/litepace/litepace/tool/internal/replica"
 	"github.com/litepace/litepace/tool/internal/replica/child"
 	"github.com/litepace/litepace/tool/internal/replica/follow"
 	"github.com/litepace/litepace/tool/internal/replica/history"
-	"github.com/litepace/litepace/tool/internal/replica/spell"
 	"github.com/litepace/litepace/tool/internal/replica/stream"
 )
 
@@ -47,14 +47,14 @@ type runCommand struct {
 	DB      []string `required:"" sep:"none" placeholder:"FILE" help:"The database. May be repeated, with a --replica for each."`
 	Replica []string `required:"" sep:"none" placeholder:"URL" help:"file:///DIR, or s3://BUCKET/PREFIX[?endpoint=URL]."`
 
-	Lease  spell.Duration `default:"10s" placeholder:"TIME" help:"How long a standby waits for a silent primary. Default: ${default}."`
-	Single bool           `help:"Keep serving while the replica is unreachable. Never run a standby beside this."`
-	Drain  spell.Duration `placeholder:"TIME" help:"On a signal to stop, fail /primary for this long before passing it on."`
+	Lease  cli.Duration `default:"10s" placeholder:"TIME" help:"How long a standby waits for a silent primary. Default: ${default}."`
+	Single bool         `help:"Keep serving while the replica is unreachable. Never run a standby beside this."`
+	Drain  cli.Duration `placeholder:"TIME" help:"On a signal to stop, fail /primary for this long before passing it on."`
 
-	SyncInterval     spell.Duration `default:"1s" placeholder:"TIME" help:"How often commits are uploaded. Default: ${default}."`
-	SnapshotInterval spell.Duration `default:"24h" placeholder:"TIME" help:"How often the whole database is. Default: ${default}."`
-	Retention        spell.Duration `default:"7d" placeholder:"TIME" help:"How far back a restore can go. Default: ${default}."`
-	FineRetention    spell.Duration `default:"10m" placeholder:"TIME" help:"How far back it can stop at each upload, not just every 30s. Default: ${default}."`
+	SyncInterval     cli.Duration `default:"1s" placeholder:"TIME" help:"How often commits are uploaded. Default: ${default}."`
+	SnapshotInterval cli.Duration `default:"24h" placeholder:"TIME" help:"How often the whole database is. Default: ${default}."`
+	Retention        cli.Duration `default:"7d" placeholder:"TIME" help:"How far back a restore can go. Default: ${default}."`
+	FineRetention    cli.Duration `default:"10m" placeholder:"TIME" help:"How far back it can stop at each upload, not just every 30s. Default: ${default}."`
 
 	serviceFlags
 }
@@ -107,9 +107,9 @@ type guardCommand struct{}
 func (guardCommand) Run() error { return child.Guard() }
 
 type followCommand struct {
-	DB       string         `required:"" placeholder:"FILE" help:"Where the copy goes. Open it read-only."`
-	Replica  string         `required:"" placeholder:"URL" help:"The replica, as given to litepace run."`
-	Interval spell.Duration `default:"250ms" placeholder:"TIME" help:"How often to look for new commits. Default: ${default}."`
+	DB       string       `required:"" placeholder:"FILE" help:"Where the copy goes. Open it read-only."`
+	Replica  string       `required:"" placeholder:"URL" help:"The replica, as given to litepace run."`
+	Interval cli.Duration `default:"250ms" placeholder:"TIME" help:"How often to look for new commits. Default: ${default}."`
 
 	serviceFlags
 }
@@ -129,12 +129,12 @@ func (f *followCommand) Run(ctx context.Context) error {
 }
 
 type restoreCommand struct {
-	DB      string     `placeholder:"FILE" help:"Where the database goes."`
-	Replica string     `required:"" placeholder:"URL" help:"The replica, as given to litepace run."`
-	At      spell.Time `placeholder:"TIME" help:"Restore the state at this time, such as 2026-01-31T14:05:00Z or '10m ago'. Default: the latest."`
-	List    bool       `help:"Show the times that can be restored, and restore nothing."`
-	Force   bool       `help:"If the database exists, set it aside."`
-	Promote bool       `help:"Also make this the replica's current state, from which the next primary goes on."`
+	DB      string   `placeholder:"FILE" help:"Where the database goes."`
+	Replica string   `required:"" placeholder:"URL" help:"The replica, as given to litepace run."`
+	At      cli.Time `placeholder:"TIME" help:"Restore the state at this time, such as 2026-01-31T14:05:00Z or '10m ago'. Default: the latest."`
+	List    bool     `help:"Show the times that can be restored, and restore nothing."`
+	Force   bool     `help:"If the database exists, set it aside."`
+	Promote bool     `help:"Also make this the replica's current state, from which the next primary goes on."`
 }
 
 func (*restoreCommand) Help() string {

@@ -1,4 +1,4 @@
-package load
+package loadgen
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // scripted is a target whose every call is one function. Most tests run it on
@@ -38,7 +38,7 @@ func named(name string, weight int, args ...generate.Spec) Operation {
 }
 
 func taking(d time.Duration) target.Call {
-	return func(context.Context, []value.Value) (target.Answer, error) {
+	return func(context.Context, []sqlvalue.Value) (target.Answer, error) {
 		time.Sleep(d)
 		return target.Answer{Rows: 1}, nil
 	}
@@ -59,7 +59,7 @@ func TestSlowCallsAreNotRoundedToTheRound(t *testing.T) {
 func TestStarvedClientShowsInTheMaximum(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var starved atomic.Bool
-		l := newLoad(t, 5, func(ctx context.Context, args []value.Value) (target.Answer, error) {
+		l := newLoad(t, 5, func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 			if !starved.Swap(true) {
 				return taking(3*time.Second)(ctx, args)
 			}
@@ -80,7 +80,7 @@ func TestStarvedClientShowsInTheMaximum(t *testing.T) {
 
 func TestHungCallIsCancelledAndInDoubt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLoad(t, 2, func(ctx context.Context, _ []value.Value) (target.Answer, error) {
+		l := newLoad(t, 2, func(ctx context.Context, _ []sqlvalue.Value) (target.Answer, error) {
 			<-ctx.Done()
 			return target.Answer{}, ctx.Err()
 		}, named("op", 1))
@@ -93,7 +93,7 @@ func TestHungCallIsCancelledAndInDoubt(t *testing.T) {
 
 func TestFailedCallIsNotThroughput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLoad(t, 2, func(context.Context, []value.Value) (target.Answer, error) {
+		l := newLoad(t, 2, func(context.Context, []sqlvalue.Value) (target.Answer, error) {
 			time.Sleep(100 * time.Millisecond)
 			return target.Answer{Rows: 1}, errors.New("locked")
 		}, named("op", 1))
@@ -114,7 +114,7 @@ func TestWeightsSetTheMix(t *testing.T) {
 	})
 }
 
-func echo(_ context.Context, args []value.Value) (target.Answer, error) {
+func echo(_ context.Context, args []sqlvalue.Value) (target.Answer, error) {
 	return target.Answer{Rows: 1, Sum: args[0].Digest()}, nil
 }
 

@@ -1,4 +1,4 @@
-package value
+package sqlvalue
 
 // Columns turns rows of that width, laid end to end, into one typed slice for
 // each column. The first row decides the types.

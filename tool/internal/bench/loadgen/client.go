@@ -1,4 +1,4 @@
-package load
+package loadgen
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // client is one goroutine's state. Nobody else touches it during a round.
@@ -34,7 +34,7 @@ type client struct {
 type task struct {
 	*operation
 	call        target.Call
-	args        []value.Value
+	args        []sqlvalue.Value
 	weightBound int
 	tally
 	recorder recorder
@@ -118,7 +118,7 @@ func (t *task) generate(source *generate.Source) {
 }
 
 // accept records a call that returned no error, and says whether its answer was right.
-func (t *task) accept(answer target.Answer, args []value.Value, took time.Duration) bool {
+func (t *task) accept(answer target.Answer, args []sqlvalue.Value, took time.Duration) bool {
 	t.acknowledged += answer.Rows
 	if err := t.verify(answer, args); err != nil {
 		t.fail(target.WrongAnswer, err)
@@ -128,7 +128,7 @@ func (t *task) accept(answer target.Answer, args []value.Value, took time.Durati
 	return true
 }
 
-func (t *task) verify(answer target.Answer, args []value.Value) error {
+func (t *task) verify(answer target.Answer, args []sqlvalue.Value) error {
 	check := &t.Check
 	switch {
 	case check.Count && answer.Rows != check.Want.Rows:

@@ -1,5 +1,4 @@
-// Package spell reads durations and times as people write them in flags.
-package spell
+package cli
 
 import (
 	"fmt"

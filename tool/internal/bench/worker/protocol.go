@@ -1,24 +1,19 @@
-// Package protocol defines what the runner and a worker say to each other.
-//
-// The worker first prints [Greeting] on its standard output. Then the runner
-// sends gob-encoded requests to its standard input, and each gets one reply: an
-// Open, any number of Rounds, and a Close. A worker exits when its input ends.
-package protocol
+package worker
 
 import (
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/bench/load"
-	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/bench/loadgen"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
 // Greeting carries the protocol's version. Raise it with any change to the
 // types below or to those they hold: gob ignores fields that it does not know.
 const Greeting = "litepace worker, protocol 4\n"
 
-// WorkerPrefix and a driver's name make the name of its worker's executable.
-const WorkerPrefix = "litepace-worker-"
+// Prefix and a driver's name make the name of its worker's executable.
+const Prefix = "litepace-worker-"
 
 // Request has exactly one field set.
 type Request struct {
@@ -31,7 +26,7 @@ type Request struct {
 type Open struct {
 	Path   string
 	Target target.Config
-	Job    load.Job
+	Job    loadgen.Job
 	// HTTP asks for a web server in place of clients. Its rounds only start the profile.
 	HTTP bool
 }
@@ -57,5 +52,5 @@ type Reply struct {
 	URL         string
 
 	// Outcomes answers Round, by the name of the operation.
-	Outcomes map[string]load.Outcome
+	Outcomes map[string]loadgen.Outcome
 }

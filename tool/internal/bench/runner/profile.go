@@ -1,5 +1,4 @@
-// Package cpuprofile says where a worker's processor time went.
-package cpuprofile
+package runner
 
 import (
 	"os"
@@ -9,9 +8,9 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// Shares reads a CPU profile, and returns the fraction of it that each owner
+// profileShares reads a CPU profile, and returns the fraction of it that each owner
 // took: a module, database/sql, C code, system calls, or a part of Go's runtime.
-func Shares(path string) (map[string]float64, error) {
+func profileShares(path string) (map[string]float64, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package load
+package loadgen
 
 import (
 	"context"
@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 func atRate(t *testing.T, rate float64, clients int, each time.Duration) *Load {
-	slow := scripted{call: func(context.Context, []value.Value) (target.Answer, error) {
+	slow := scripted{call: func(context.Context, []sqlvalue.Value) (target.Answer, error) {
 		time.Sleep(each)
 		return target.Answer{}, nil
 	}}

@@ -1,4 +1,4 @@
-package load
+package loadgen
 
 import (
 	"cmp"
@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/generate"
-	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/report/results"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Grace is how long a call may outlast its round before it is cancelled.
@@ -78,7 +78,7 @@ func (g *group) addClient(c *client, number int, db target.DB) error {
 		c.tasks = append(c.tasks, task{
 			operation:   op,
 			call:        call,
-			args:        make([]value.Value, op.Repeats*len(op.Args)),
+			args:        make([]sqlvalue.Value, op.Repeats*len(op.Args)),
 			weightBound: c.totalWeight,
 			recorder:    op.latencies.recorder(len(g.clients)),
 		})

@@ -1,11 +1,11 @@
-package load
+package loadgen
 
 import (
 	"context"
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // The quickest of a few short rounds is the one that nothing else disturbed.
@@ -39,7 +39,7 @@ type oracle struct {
 }
 
 func (o oracle) Bind(int, target.Statement) (target.Call, error) {
-	return func(_ context.Context, args []value.Value) (target.Answer, error) {
+	return func(_ context.Context, args []sqlvalue.Value) (target.Answer, error) {
 		answer := o.check.Want
 		if o.check.Key {
 			answer.Sum = uint64(answer.Rows) * args[0].Digest()

@@ -1,11 +1,11 @@
-// Package rows has the Go types that every target scans into, so that all of
+// Package rowtypes has the Go types that every target scans into, so that all of
 // them do the same work: a struct for each built-in table, and []any for the rest.
-package rows
+package rowtypes
 
 import (
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // Column selects what a row's digest covers: a column by position, or a constant below.
@@ -23,7 +23,7 @@ func (c Column) of(digests ...uint64) (row uint64) {
 	}
 	if c == AllColumns {
 		for _, digest := range digests {
-			row = value.Chain(row, digest)
+			row = sqlvalue.Chain(row, digest)
 		}
 	}
 	return row
@@ -32,11 +32,11 @@ func (c Column) of(digests ...uint64) (row uint64) {
 // DigestAny digests a row of unknown shape, as a struct with its values would.
 func DigestAny(values []any, column Column) (row uint64) {
 	if column >= 0 {
-		return value.DigestAny(values[column])
+		return sqlvalue.DigestAny(values[column])
 	}
 	if column == AllColumns {
 		for _, v := range values {
-			row = value.Chain(row, value.DigestAny(v))
+			row = sqlvalue.Chain(row, sqlvalue.DigestAny(v))
 		}
 	}
 	return row
@@ -48,7 +48,7 @@ type Row[T any] interface {
 	// Fields returns a pointer to each field, in column order.
 	Fields() []any
 	// Set fills the fields from values in column order.
-	Set(values []value.Value)
+	Set(values []sqlvalue.Value)
 	// Digest digests the selected columns.
 	Digest(column Column) uint64
 }
@@ -100,7 +100,7 @@ type StructCollector interface {
 	// List points to the slice that Take sums up.
 	List() any
 	// Fill points to a slice of structs that hold the values, so many to each.
-	Fill(values []value.Value, columns int) any
+	Fill(values []sqlvalue.Value, columns int) any
 }
 
 // NewCollector returns a collector for the named shape or, if the name is
@@ -128,7 +128,7 @@ func (c *structCollector[T, P]) Row() any {
 	return &c.row
 }
 
-func (c *structCollector[T, P]) Fill(values []value.Value, columns int) any {
+func (c *structCollector[T, P]) Fill(values []sqlvalue.Value, columns int) any {
 	if c.list == nil {
 		c.list = make([]T, len(values)/columns)
 	}

@@ -1,6 +1,6 @@
-package rows
+package rowtypes
 
-import "github.com/litepace/litepace/tool/internal/bench/value"
+import "github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 
 // Shapes lists the row types that a workload may name. A worker whose API is
 // generic instantiates the same list.
@@ -23,11 +23,11 @@ type Test struct {
 func (r *Test) Fields() []any { return []any{&r.ID, &r.Timestamp, &r.Counter} }
 
 // Set implements [Row].
-func (r *Test) Set(v []value.Value) { *r = Test{v[0].Blob, v[1].Integer, v[2].Integer} }
+func (r *Test) Set(v []sqlvalue.Value) { *r = Test{v[0].Blob, v[1].Integer, v[2].Integer} }
 
 // Digest implements [Row].
 func (r *Test) Digest(column Column) uint64 {
-	return column.of(value.DigestBlob(r.ID), value.DigestInteger(r.Timestamp), value.DigestInteger(r.Counter))
+	return column.of(sqlvalue.DigestBlob(r.ID), sqlvalue.DigestInteger(r.Timestamp), sqlvalue.DigestInteger(r.Counter))
 }
 
 // Monster is a row of the table monster.
@@ -42,14 +42,14 @@ type Monster struct {
 func (r *Monster) Fields() []any { return []any{&r.ID, &r.Name, &r.HP, &r.Attack} }
 
 // Set implements [Row].
-func (r *Monster) Set(v []value.Value) {
+func (r *Monster) Set(v []sqlvalue.Value) {
 	*r = Monster{v[0].Integer, v[1].Text, v[2].Integer, v[3].Integer}
 }
 
 // Digest implements [Row].
 func (r *Monster) Digest(column Column) uint64 {
-	return column.of(value.DigestInteger(r.ID), value.DigestText(r.Name),
-		value.DigestInteger(r.HP), value.DigestInteger(r.Attack))
+	return column.of(sqlvalue.DigestInteger(r.ID), sqlvalue.DigestText(r.Name),
+		sqlvalue.DigestInteger(r.HP), sqlvalue.DigestInteger(r.Attack))
 }
 
 // Folder is a row of the table folder_paths.
@@ -62,11 +62,11 @@ type Folder struct {
 func (r *Folder) Fields() []any { return []any{&r.ID, &r.Path} }
 
 // Set implements [Row].
-func (r *Folder) Set(v []value.Value) { *r = Folder{v[0].Integer, v[1].Text} }
+func (r *Folder) Set(v []sqlvalue.Value) { *r = Folder{v[0].Integer, v[1].Text} }
 
 // Digest implements [Row].
 func (r *Folder) Digest(column Column) uint64 {
-	return column.of(value.DigestInteger(r.ID), value.DigestText(r.Path))
+	return column.of(sqlvalue.DigestInteger(r.ID), sqlvalue.DigestText(r.Path))
 }
 
 // Foo is a row of the table foo.
@@ -79,11 +79,11 @@ type Foo struct {
 func (r *Foo) Fields() []any { return []any{&r.ID, &r.Value} }
 
 // Set implements [Row].
-func (r *Foo) Set(v []value.Value) { *r = Foo{v[0].Integer, v[1].Integer} }
+func (r *Foo) Set(v []sqlvalue.Value) { *r = Foo{v[0].Integer, v[1].Integer} }
 
 // Digest implements [Row].
 func (r *Foo) Digest(column Column) uint64 {
-	return column.of(value.DigestInteger(r.ID), value.DigestInteger(r.Value))
+	return column.of(sqlvalue.DigestInteger(r.ID), sqlvalue.DigestInteger(r.Value))
 }
 
 // Product is what a shop shows of a row of the table products.
@@ -102,12 +102,12 @@ func (r *Product) Fields() []any {
 }
 
 // Set implements [Row].
-func (r *Product) Set(v []value.Value) {
+func (r *Product) Set(v []sqlvalue.Value) {
 	*r = Product{v[0].Integer, v[1].Integer, v[2].Text, v[3].Text, v[4].Integer, v[5].Integer}
 }
 
 // Digest implements [Row].
 func (r *Product) Digest(column Column) uint64 {
-	return column.of(value.DigestInteger(r.ID), value.DigestInteger(r.CategoryID), value.DigestText(r.SKU),
-		value.DigestText(r.Name), value.DigestInteger(r.PriceCents), value.DigestInteger(r.Stock))
+	return column.of(sqlvalue.DigestInteger(r.ID), sqlvalue.DigestInteger(r.CategoryID), sqlvalue.DigestText(r.SKU),
+		sqlvalue.DigestText(r.Name), sqlvalue.DigestInteger(r.PriceCents), sqlvalue.DigestInteger(r.Stock))
 }

@@ -1,5 +1,5 @@
-// Package suggest finds what a misspelt name was meant to be.
-package suggest
+// Package cli reads what people type: durations, times and misspelt names.
+package cli
 
 import (
 	"fmt"
@@ -27,8 +27,8 @@ func Nearest(wrong string, names []string) (nearest string) {
 	return nearest
 }
 
-// Fix returns the end of an error message: the nearest name, or else all names if they are few.
-func Fix(wrong string, names []string) string {
+// Suggest returns the end of an error message: the nearest name, or else all names if they are few.
+func Suggest(wrong string, names []string) string {
 	if nearest := Nearest(wrong, names); nearest != "" {
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	}

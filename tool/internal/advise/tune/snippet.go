@@ -1,5 +1,4 @@
-// Package snippet writes Go code that opens a database as a target's worker does.
-package snippet
+package tune
 
 import (
 	"bytes"
@@ -13,10 +12,10 @@ import (
 	"github.com/litepace/litepace/tool/internal/bench/target"
 )
 
-//go:embed *.tmpl
+//go:embed snippets/*.tmpl
 var files embed.FS
 
-var templates = template.Must(template.ParseFS(files, "*.tmpl"))
+var templates = template.Must(template.ParseFS(files, "snippets/*.tmpl"))
 
 // view is what a template gets.
 type view struct {
@@ -29,8 +28,8 @@ type view struct {
 	FullSync bool
 }
 
-// Go returns a file of package pkg whose function Open opens a database as config says.
-func Go(config target.Config, pkg string) (string, error) {
+// snippet returns a file of package pkg whose function Open opens a database as config says.
+func snippet(config target.Config, pkg string) (string, error) {
 	v := view{Config: config, Package: pkg, Setup: config.Settings()}
 	name := "sql.tmpl"
 	switch {

@@ -1,4 +1,4 @@
-package load
+package loadgen
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
-	"github.com/litepace/litepace/tool/internal/bench/value"
+	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // A Player is a target that makes and times a list of calls by itself, outside Go.
@@ -15,7 +15,7 @@ type Player interface {
 	// Prepare gets ready for the group's operations, which Queue then names by their position.
 	Prepare(group Group) error
 	// Queue adds a call to the list, and says whether that is long enough. It must not keep args.
-	Queue(operation int, args []value.Value) (full bool)
+	Queue(operation int, args []sqlvalue.Value) (full bool)
 	// Play makes the calls until one ends after the limit, reports those made, and empties the list.
 	Play(limit time.Duration, report func(number int, call Played))
 }
@@ -37,7 +37,7 @@ type Replay struct {
 
 type queuedCall struct {
 	task *task
-	key  [1]value.Value // the first argument, if the check needs it
+	key  [1]sqlvalue.Value // the first argument, if the check needs it
 }
 
 // NewReplay prepares the player for the job.
