@@ -65,6 +65,7 @@ func selectRows[T any](ctx context.Context, q Querier, method, query string, arg
 	const few, longestGuess = 16, 4096
 	all := []T{}
 	var plan *scan.Plan
+	var texts *scan.Texts
 	var kept *keptRows[T]
 	var rest later
 	err := visitRows(ctx, q, method, query, args, &rest, conn.All, func(columns *value.Columns, row []value.Value) (more bool, err error) {
@@ -86,10 +87,11 @@ func selectRows[T any](ctx context.Context, q Querier, method, query string, arg
 		}
 		if len(all) == few {
 			all = slices.Grow(all, max(int(plan.LastCount.Load())-few, 0))
+			texts = new(scan.Texts)
 		}
 		var zero T
 		all = append(all, zero)
-		return true, scan.Into(plan, row, &all[len(all)-1])
+		return true, scan.IntoShared(plan, row, &all[len(all)-1], texts)
 	})
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ const (
 	readerBudgetBytes = 128 << 20
 	mostReaderBytes   = 16 << 20
 	leastReaderBytes  = 256 << 10 // also once the budget is used up
+	sharedCacheBytes  = 64 << 20  // on an engine that maps nothing
 
 	// The operating system counts a mapped page once for each mapping, as memory of the process.
 	mappingReaders = 4

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -111,6 +112,7 @@ func (c *Conn) findFiles() error {
 	}
 	if c.role == Reader {
 		c.index = (*Version)(c.raw.WALIndex())
+		c.raw.SharePages(min(cmp.Or(c.db.CacheBytes, sharedCacheBytes), sharedCacheBytes), c.pageSize)
 	}
 	return nil
 }

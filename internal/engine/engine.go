@@ -81,11 +81,14 @@ type Conn interface {
 	// Trim gives back memory that a large statement has left unused. It reports false if only Close can.
 	Trim() bool
 
-	// FindWAL must come before the three methods below, once the database has been read in WAL mode.
+	// FindWAL must come before the four methods below, once the database has been read in WAL mode.
 	FindWAL() error
 	// WALIndex returns the header of the WAL index, which other processes write too, or nil.
 	// It must be read atomically, and not after Close: https://sqlite.org/walformat.html#the_wal_index_header
 	WALIndex() *[6]uint64
+	// SharePages lets a ReadOnly connection use one cache of that size with the file's others, which
+	// outlasts commits. It is how an engine that maps nothing reads without system calls.
+	SharePages(bytes int64, pageBytes int)
 	// JoinWALWrites is on for the length of a COMMIT, whose writes to the WAL then become few.
 	JoinWALWrites(on bool)
 	// WALExtent is how far into the WAL the connection has written since the previous call.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -130,10 +129,15 @@ func recordFields(t reflect.Type) (fields []*Field, ok bool) {
 
 // Into reads row into a zero value of the type that the plan was made for.
 func Into[T any](p *Plan, row []value.Value, dest *T) error {
-	return p.into(row, unsafe.Pointer(dest))
+	return p.into(row, unsafe.Pointer(dest), nil)
 }
 
-func (p *Plan) into(row []value.Value, dest unsafe.Pointer) error {
+// IntoShared is [Into] for one row of many that are kept together.
+func IntoShared[T any](p *Plan, row []value.Value, dest *T, texts *Texts) error {
+	return p.into(row, unsafe.Pointer(dest), texts)
+}
+
+func (p *Plan) into(row []value.Value, dest unsafe.Pointer, texts *Texts) error {
 	if p.wide {
 		cells := make([]any, len(row))
 		for i := range row {
@@ -149,7 +153,7 @@ func (p *Plan) into(row []value.Value, dest unsafe.Pointer) error {
 				return dberr.New(dberr.Mismatch, p.columns.SQL, "column %q: %w", p.columns.List[i].Name, err)
 			}
 		case v.Kind == value.Text:
-			*(*string)(unsafe.Add(dest, s.offset)) = strings.Clone(v.Data)
+			*(*string)(unsafe.Add(dest, s.offset)) = texts.clone(v.Data)
 		default:
 			*(*int64)(unsafe.Add(dest, s.offset)) = v.Int // or the bits of a Real
 		}

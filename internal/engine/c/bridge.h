@@ -8,6 +8,7 @@
 
 typedef struct lp_conn lp_conn;
 typedef struct lp_store lp_store;
+typedef struct lp_pages lp_pages;
 
 // The numbers of value.Kind, and then two for arguments alone.
 enum { LP_NULL, LP_INTEGER, LP_REAL, LP_TEXT, LP_BLOB, LP_LIST, LP_KEPT, LP_END };
@@ -44,6 +45,9 @@ void lp_trim(void);
 lp_store *lp_store_new(void);
 void lp_store_retain(lp_store *);
 void lp_store_release(lp_store *);
+
+lp_pages *lp_pages_new(int64_t bytes, int page_bytes);
+void lp_share_pages(lp_conn *, lp_pages *, void *index);
 
 lp_conn *lp_new(uintptr_t host, int64_t limit_bytes);
 lp_state *lp_state_of(lp_conn *);

@@ -102,6 +102,7 @@ int lp_open(lp_conn *c, const char *uri, const char *list_table) {
 // lp_close comes after Go has finalized its statements. Those of virtual tables are SQLite's to finalize.
 int lp_close(lp_conn *c) {
   lp_current = c;
+  c->pages = 0;
   int rc = sqlite3_close_v2(c->db);
   c->db = 0;
   lp_current = 0;

@@ -19,6 +19,7 @@ type conn struct {
 	state  *C.lp_state
 	cells  *value.Value // of the last batch
 	handle cgo.Handle
+	pages  *sharedPages // may be nil
 
 	statements map[*stmt]struct{}
 	args       encoder
@@ -147,6 +148,7 @@ func (c *conn) Close() error {
 	for s := range c.statements {
 		_ = s.Close() // cannot fail
 	}
+	c.leavePages()
 	rc := C.lp_close(c.raw)
 	c.Trim()
 	last := *c.state

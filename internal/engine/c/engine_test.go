@@ -104,3 +104,24 @@ func runOnce(t *testing.T, config engine.Config, script string) (rows string, er
 	}
 	return (&enginetest.Conn{Conn: raw}).Try(script)
 }
+
+func TestReadersSharePagesAcrossCommits(t *testing.T) {
+	reads := enginetest.SystemCalls(t, "syscr")
+	config := enginetest.NewFile(t)
+	writer := enginetest.Open(t, Engine{}, config)
+	const fill = "INSERT INTO t SELECT zeroblob(3000) FROM generate_series(1, 100);"
+	writer.Run("PRAGMA journal_mode = wal; CREATE TABLE t(a); CREATE TABLE other(a);" + fill + "PRAGMA wal_checkpoint(TRUNCATE);" + fill)
+	scan := func(c *enginetest.Conn) int {
+		writer.Run("INSERT INTO other VALUES (1)")
+		before := reads()
+		c.Run("SELECT count(a) FROM t")
+		return reads() - before
+	}
+	first, second := enginetest.Sharing(t, Engine{}, config, 4<<20), enginetest.Sharing(t, Engine{}, config, 4<<20)
+	if cold, warm := scan(first), scan(second); cold < 200 || warm > 10 {
+		t.Fatalf("%d reads and then %d", cold, warm)
+	}
+	if err := errors.Join(first.Close(), second.Close()); err != nil || len(pagesByIndex.of) != 0 {
+		t.Fatalf("%d caches are left: %v", len(pagesByIndex.of), err)
+	}
+}

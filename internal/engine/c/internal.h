@@ -20,7 +20,10 @@ _Static_assert(sizeof(lp_cell) == LP_CELL_BYTES, "a cell is a value.Value");
 // A batch of rows. There are more cells than a row may have columns.
 enum { LP_CELLS = 2048, LP_TEXT_BYTES = 64 << 10 };
 
+enum { LP_FRAME_HEADER_BYTES = 24 };
+
 typedef struct lp_wal lp_wal;
+typedef int (*lp_reader)(sqlite3_file *, void *, int, i64);
 
 struct lp_conn {
   lp_state state;
@@ -29,6 +32,10 @@ struct lp_conn {
   int64_t limit_bytes;
   lp_store *store; // what LP_MEMORY_PATH means
   lp_wal *wal;
+  lp_pages *pages; // if set, so are the next three
+  const volatile uint32_t *index;
+  sqlite3_io_methods main_methods;
+  lp_reader main_read;
   int authorize;   // Go wants to hear of the statement being compiled
   int busy_pragma; // SQLite's own busy handler is in place for a PRAGMA
   lp_cell cells[LP_CELLS];
@@ -62,6 +69,7 @@ static inline double lp_real(const lp_arg *a) {
 enum { LP_FILE_BYTES = 128 };
 
 int lp_open_wal(sqlite3_vfs *below, const char *name, sqlite3_file *, int flags, int *out_flags);
+int lp_read_page(lp_conn *, int in_wal, lp_reader, sqlite3_file *, void *, int bytes, i64 offset);
 void lp_drop_wal_batch(lp_wal *);
 int lp_open_store(lp_store *, sqlite3_file *);
 int lp_open_temp(lp_conn *, sqlite3_file *);

@@ -55,7 +55,7 @@ typedef struct {
 typedef struct sqlite3_io_methods sqlite3_io_methods;
 typedef struct { const sqlite3_io_methods *pMethods; } sqlite3_file;
 
-// Up to version 2.
+// Up to version 3.
 struct sqlite3_io_methods {
   int iVersion;
   int (*xClose)(sqlite3_file *);
@@ -74,6 +74,8 @@ struct sqlite3_io_methods {
   int (*xShmLock)(sqlite3_file *, int, int, int);
   void (*xShmBarrier)(sqlite3_file *);
   int (*xShmUnmap)(sqlite3_file *, int);
+  int (*xFetch)(sqlite3_file *, i64, int, void **);
+  int (*xUnfetch)(sqlite3_file *, i64, void *);
 };
 
 // Up to version 2.

@@ -8,10 +8,7 @@
 
 #include "internal.h"
 
-enum {
-  FRAME_HEADER_BYTES = 24,
-  BATCH_BYTES = (128 << 10) - 1, // the most that the unix VFS writes at once
-};
+enum { BATCH_BYTES = (128 << 10) - 1 }; // the most that the unix VFS writes at once
 
 struct lp_wal {
   sqlite3_file base;
@@ -65,7 +62,7 @@ void lp_drop_wal_batch(lp_wal *w) { w->pending_bytes = w->ends_in_header = 0; }
 
 static int wal_write(sqlite3_file *f, const void *p, int n, i64 offset) {
   lp_wal *w = (lp_wal *)f;
-  int rc, is_header = n == FRAME_HEADER_BYTES;
+  int rc, is_header = n == LP_FRAME_HEADER_BYTES;
   // The file's own header comes first, and is synced alone.
   if (!w->owner || !w->owner->state.join_wal_writes || !offset) return write_through(w, p, n, offset);
   if (!w->pending && !(w->pending = malloc(BATCH_BYTES))) return write_through(w, p, n, offset);
@@ -77,14 +74,17 @@ static int wal_write(sqlite3_file *f, const void *p, int n, i64 offset) {
   char *piece = memcpy(w->pending + w->pending_bytes, p, n);
   w->pending_bytes += n;
   if ((w->ends_in_header = is_header)) return SQLITE_OK;
-  int is_commit = memcmp(piece - FRAME_HEADER_BYTES + 4, "\0\0\0\0", 4) != 0;
+  int is_commit = memcmp(piece - LP_FRAME_HEADER_BYTES + 4, "\0\0\0\0", 4) != 0;
   if (is_commit) return end_batch(w);
-  return FRAME_HEADER_BYTES + n > BATCH_BYTES - w->pending_bytes ? flush(w) : SQLITE_OK;
+  return LP_FRAME_HEADER_BYTES + n > BATCH_BYTES - w->pending_bytes ? flush(w) : SQLITE_OK;
 }
 
 static int wal_read(sqlite3_file *f, void *p, int n, i64 offset) {
-  int rc = ((lp_wal *)f)->pending_bytes ? end_batch((lp_wal *)f) : SQLITE_OK;
-  return rc ? rc : REAL(f)->pMethods->xRead(REAL(f), p, n, offset);
+  lp_wal *w = (lp_wal *)f;
+  lp_reader read = w->real->pMethods->xRead;
+  int rc = w->pending_bytes ? end_batch(w) : SQLITE_OK;
+  if (rc) return rc;
+  return w->owner ? lp_read_page(w->owner, 1, read, w->real, p, n, offset) : read(w->real, p, n, offset);
 }
 
 static int wal_close(sqlite3_file *f) {

@@ -96,20 +96,25 @@ func testWAL(t *testing.T, e engine.Engine) {
 	equal(t, used, 0)
 }
 
-func testJoinedWrites(t *testing.T, e engine.Engine) {
+// SystemCalls returns a function that counts the goroutine's reads ("syscr") or writes ("syscw").
+func SystemCalls(t *testing.T, kind string) func() int {
 	if runtime.GOOS != "linux" {
-		t.Skip("only Linux counts a thread's writes")
+		t.Skip("only Linux counts a thread's system calls")
 	}
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	writes := func() int {
+	t.Cleanup(runtime.UnlockOSThread)
+	return func() int {
 		counters, err := os.ReadFile("/proc/thread-self/io")
 		must(t, err)
-		_, rest, _ := strings.Cut(string(counters), "syscw:")
+		_, rest, _ := strings.Cut(string(counters), kind+":")
 		n, err := strconv.Atoi(strings.Fields(rest)[0])
 		must(t, err)
 		return n
 	}
+}
+
+func testJoinedWrites(t *testing.T, e engine.Engine) {
+	writes := SystemCalls(t, "syscw")
 	config := NewFile(t)
 	c := Open(t, e, config)
 	c.Run(newWAL)

@@ -27,6 +27,7 @@ func Test(t *testing.T, e engine.Engine) {
 		"temporary data spills":                       testSpill,
 		"the WAL can be watched and checkpointed":     testWAL,
 		"a commit reaches the WAL in one write":       testJoinedWrites,
+		"shared pages are never stale":                testSharedPages,
 		"readers in memory do not block the writer":   testMemory,
 		"a copy is whole":                             testCopy,
 		"Close and Abandon free the file":             testClose,

@@ -119,6 +119,8 @@ func (c *conn) FindWAL() error {
 
 func (c *conn) WALIndex() *[6]uint64 { return c.index.open(c.raw.Filename("main").String() + "-shm") }
 
+func (c *conn) SharePages(int64, int) {}
+
 func (c *conn) JoinWALWrites(on bool) {
 	if c.wal != nil {
 		c.wal.setBatching(on)
