@@ -1,23 +1,44 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
 )
 
-// Duration is a Go duration, or one in days and weeks.
+var (
+	// unitWord takes the space around a word with it, but none between digits: "1 30s" is not 130 s.
+	unitWord = regexp.MustCompile(`\s*\pL+(?:,?\s+and\b|,)?\s*`)
+	units    = map[string]string{
+		"microsecond": "us", "usec": "us", "millisecond": "ms", "milli": "ms", "msec": "ms",
+		"second": "s", "sec": "s", "minute": "m", "min": "m", "hour": "h", "hr": "h",
+	}
+)
+
+// ParseDuration reads a duration such as "5s", "7d", "1.5 min" or "1 minute 30 seconds", in any letter case.
+func ParseDuration(text string) (_ time.Duration, ok bool) {
+	spelled := unitWord.ReplaceAllStringFunc(strings.ToLower(strings.TrimSpace(text)), func(match string) string {
+		word := strings.TrimSuffix(strings.Fields(match)[0], ",")
+		return cmp.Or(units[strings.TrimSuffix(word, "s")], word)
+	})
+	if d, err := time.ParseDuration(spelled); err == nil {
+		return d, true
+	}
+	d, err := model.ParseDuration(spelled) // knows days, weeks and years
+	return time.Duration(d), err == nil
+}
+
+// Duration is a flag's length of time, which is never negative.
 type Duration struct{ time.Duration }
 
-// UnmarshalText ignores spaces and letter case.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	plain := strings.ToLower(strings.Join(strings.Fields(string(text)), ""))
-	if d.Duration, err = time.ParseDuration(plain); err != nil {
-		err = (*model.Duration)(&d.Duration).Set(plain)
-	}
-	if err != nil || d.Duration < 0 {
+// UnmarshalText reads what [ParseDuration] does.
+func (d *Duration) UnmarshalText(text []byte) error {
+	var ok bool
+	if d.Duration, ok = ParseDuration(string(text)); !ok || d.Duration < 0 {
 		return fmt.Errorf(`%q is not a duration; write a number and a unit, such as 500ms, 10s, 1h30m or 7d`, text)
 	}
 	return nil

@@ -2,9 +2,9 @@ package workload
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
+
+	"github.com/litepace/litepace/tool/internal/cli"
 )
 
 // Duration is the length of a round, a warm-up or a budget. It is a struct so that TOML
@@ -28,25 +28,9 @@ func (l *Latency) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-var (
-	// unitWord takes the space around a word with it, but none between digits: "1 30s" is not 130 s.
-	unitWord = regexp.MustCompile(`\s*\pL+(?:,?\s+and\b|,)?\s*`)
-	units    = map[string]string{
-		"microsecond": "us", "usec": "us", "millisecond": "ms", "milli": "ms", "msec": "ms",
-		"second": "s", "sec": "s", "minute": "m", "min": "m", "hour": "h", "hr": "h",
-	}
-)
-
 func parseDuration(text []byte, shortest, longest time.Duration) (time.Duration, error) {
-	spelled := unitWord.ReplaceAllStringFunc(strings.ToLower(strings.TrimSpace(string(text))), func(match string) string {
-		word := strings.TrimSuffix(strings.Fields(match)[0], ",")
-		if unit, ok := units[strings.TrimSuffix(word, "s")]; ok {
-			return unit
-		}
-		return word
-	})
-	parsed, err := time.ParseDuration(spelled)
-	if err != nil {
+	parsed, ok := cli.ParseDuration(string(text))
+	if !ok {
 		return 0, fmt.Errorf(`%q is not a duration; write a number and a unit in quotes, such as "500ms", "5s" or "1.5 minutes"`, text)
 	}
 	if parsed < shortest || parsed > longest {
