@@ -11,19 +11,15 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // caller is one client's state for one statement.
 type caller struct {
-	target.Statement
-	pool   *pgxpool.Pool
-	on     querier // the pool, or the transaction that the statement is a step of
-	boxed  []any
-	result rowtypes.Collector
-	fields []any
+	target.Caller
+	pool *pgxpool.Pool
+	on   querier // the pool, or the transaction that the statement is a step of
 }
 
 type querier interface {
@@ -33,15 +29,7 @@ type querier interface {
 }
 
 func (db *database) newCaller(statement target.Statement) *caller {
-	c := &caller{
-		Statement: statement,
-		pool:      db.pool,
-		on:        db.pool,
-		boxed:     make([]any, statement.Params),
-		result:    rowtypes.NewCollector(statement.Row, statement.Columns),
-	}
-	c.fields = c.result.Fields()
-	return c
+	return &caller{Caller: target.NewCaller(statement), pool: db.pool, on: db.pool}
 }
 
 func (db *database) Bind(_ int, statement target.Statement) (target.Call, error) {
@@ -76,25 +64,25 @@ func (db *database) Bind(_ int, statement target.Statement) (target.Call, error)
 }
 
 func (c *caller) lookup(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
-	err := c.on.QueryRow(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...).Scan(c.fields...)
+	err := c.on.QueryRow(ctx, c.SQL, sqlvalue.Box(c.Boxed, args)...).Scan(c.Fields...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return target.Answer{}, nil
 	}
-	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
+	return target.Answer{Rows: 1, Sum: c.Result.Digest(c.Digest)}, err
 }
 
 func (c *caller) query(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
-	cursor, _ := c.on.Query(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...) // the cursor has the error too
-	_, err := pgx.ForEachRow(cursor, c.fields, func() error {
-		c.result.Keep()
+	cursor, _ := c.on.Query(ctx, c.SQL, sqlvalue.Box(c.Boxed, args)...) // the cursor has the error too
+	_, err := pgx.ForEachRow(cursor, c.Fields, func() error {
+		c.Result.Keep()
 		return nil
 	})
-	count, sum := c.result.Take(c.Digest)
+	count, sum := c.Result.Take(c.Digest)
 	return target.Answer{Rows: count, Sum: sum}, err
 }
 
 func (c *caller) exec(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
-	tag, err := c.on.Exec(ctx, c.SQL, sqlvalue.Box(c.boxed, args)...)
+	tag, err := c.on.Exec(ctx, c.SQL, sqlvalue.Box(c.Boxed, args)...)
 	return target.Answer{Rows: tag.RowsAffected()}, err
 }
 
@@ -115,7 +103,7 @@ type beginner interface {
 func (c *caller) inTransaction(ctx context.Context, on beginner, sql string, args []sqlvalue.Value) (answer target.Answer, err error) {
 	err = pgx.BeginFunc(ctx, on, func(tx pgx.Tx) error {
 		for row := range slices.Chunk(args, c.Params) {
-			tag, err := tx.Exec(ctx, sql, sqlvalue.Box(c.boxed, row)...)
+			tag, err := tx.Exec(ctx, sql, sqlvalue.Box(c.Boxed, row)...)
 			if err != nil {
 				return err
 			}
@@ -172,7 +160,7 @@ func (c *caller) copyAndExec(ctx context.Context, args []sqlvalue.Value) (answer
 		definitions[i] = columns[i] + " " + columnTypes[args[i].Type]
 	}
 	source := pgx.CopyFromSlice(len(args)/c.Params, func(i int) ([]any, error) {
-		return sqlvalue.Box(c.boxed, args[i*c.Params:]), nil
+		return sqlvalue.Box(c.Boxed, args[i*c.Params:]), nil
 	})
 	err = pgx.BeginFunc(ctx, c.pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, "CREATE TEMPORARY TABLE args("+strings.Join(definitions, ", ")+") ON COMMIT DROP"); err != nil {

@@ -30,7 +30,7 @@ func (db *database) transaction(statement target.Statement) target.Call {
 				default:
 				}
 				answer, err := run(ctx, args)
-				return answer.Rows, rowtypes.First(c.result), err
+				return answer.Rows, rowtypes.First(c.Result), err
 			})
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
@@ -24,7 +25,7 @@ func (e *exam) foreignKeyViolations() error {
 			if n := orphans[key.ID]; n > 0 {
 				e.add(Finding{
 					Table:   t.Name,
-					Problem: fmt.Sprintf("%s has %s with no parent in %s", describeKey(t, key), count(n, "row"), quote(key.ParentName)),
+					Problem: fmt.Sprintf("%s has %s with no parent in %s", describeKey(t, key), display.Count(n, "row"), quote(key.ParentName)),
 					Remedy: "Insert the missing parents if they should exist. Otherwise the SQL sets the key to NULL or, " +
 						"where it cannot be NULL, deletes the rows and those that depend on them.",
 					SQL: withoutForeignKeys(e.removeOrphans(t, key, nil)...), ChangesData: true,

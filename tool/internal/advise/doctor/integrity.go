@@ -9,6 +9,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
@@ -120,7 +121,7 @@ func (e *exam) checkViolations() error {
 		n, err := userdb.Integer(e.conn, "SELECT count(*) "+offenders)
 		if n > 0 {
 			e.add(Finding{
-				Table: t.Name, Problem: fmt.Sprintf("%s has %s against its CHECK constraints", quote(t.Name), count(n, "row")),
+				Table: t.Name, Problem: fmt.Sprintf("%s has %s against its CHECK constraints", quote(t.Name), display.Count(n, "row")),
 				Remedy: "Correct the rows if you can. The SQL deletes them.",
 				SQL:    withoutForeignKeys(e.deleteRows(t, offenders, nil)...), ChangesData: true,
 			})

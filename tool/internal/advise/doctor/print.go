@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/litepace/litepace/tool/internal/cli/display"
 )
 
 const (
@@ -25,7 +25,7 @@ func (r *Report) Text() string {
 			fmt.Fprintf(&out, "  %s\n", strings.TrimSpace(line))
 		}
 	}
-	fmt.Fprintf(&out, "%s: %s, %s\n", printable(r.Database), size(r.Bytes), count(int64(r.Tables), "table"))
+	fmt.Fprintf(&out, "%s: %s, %s\n", printable(r.Database), size(r.Bytes), display.Count(r.Tables, "table"))
 	for _, group := range r.groups() {
 		first, heldBack := group[0], false
 		fmt.Fprintf(&out, "\n%s: %s\n", strings.ToUpper(string(first.Severity)), first.Check)
@@ -76,9 +76,9 @@ func (r *Report) summary() string {
 	}
 	damage := "No damage"
 	if r.Damaged() {
-		damage = count(counts[Damage], "case") + " of damage"
+		damage = display.Count(counts[Damage], "case") + " of damage"
 	}
-	return fmt.Sprintf("%s, %s, %s of advice.", damage, count(counts[Warning], "warning"), count(counts[Advice], "piece"))
+	return fmt.Sprintf("%s, %s, %s of advice.", damage, display.Count(counts[Warning], "warning"), display.Count(counts[Advice], "piece"))
 }
 
 // Script returns the findings' SQL. What changes data is left out, with a note, unless changeData is set.
@@ -111,9 +111,3 @@ func printable(s string) string {
 	}
 	return out.String()
 }
-
-func count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
-}
-
-func series(words []string) string { return english.WordSeries(words, "and") }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 )
 
@@ -117,10 +118,10 @@ func describeCounts(counts map[string]int64) string {
 	})
 	var parts []string
 	for _, name := range names[:min(len(names), shown)] {
-		parts = append(parts, fmt.Sprintf("%s (%s)", name, count(counts[name], "row")))
+		parts = append(parts, fmt.Sprintf("%s (%s)", name, display.Count(counts[name], "row")))
 	}
 	if len(names) > shown {
 		parts = append(parts, fmt.Sprintf("%d more", len(names)-shown))
 	}
-	return series(parts)
+	return display.List(parts)
 }

@@ -127,10 +127,6 @@ func CountRows(ctx context.Context, path, table string) (count int64, err error)
 	return count, err
 }
 
-func countRows(conn *sqlite3.Conn, table string) (count int64, err error) {
-	err = userdb.EachRow(conn, "SELECT count(*) FROM "+sqlite3.QuoteIdentifier(table), func(row *sqlite3.Stmt) error {
-		count = row.ColumnInt64(0)
-		return nil
-	})
-	return count, err
+func countRows(conn *sqlite3.Conn, table string) (int64, error) {
+	return userdb.Integer(conn, "SELECT count(*) FROM "+sqlite3.QuoteIdentifier(table))
 }

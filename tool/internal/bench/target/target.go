@@ -84,3 +84,19 @@ type Statement struct {
 	Work  int64
 	Steps []Step
 }
+
+// Caller is the part of one client's state for one statement that all drivers have.
+type Caller struct {
+	Statement
+	// Boxed has room for the arguments of one row.
+	Boxed []any
+	// Result gathers the rows, each of which is scanned into Fields.
+	Result rowtypes.Collector
+	Fields []any
+}
+
+// NewCaller returns the state for one client's calls of a statement.
+func NewCaller(statement Statement) Caller {
+	result := rowtypes.NewCollector(statement.Row, statement.Columns)
+	return Caller{statement, make([]any, statement.Params), result, result.Fields()}
+}

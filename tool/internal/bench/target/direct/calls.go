@@ -4,23 +4,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // caller is one client's state for one statement.
 type caller struct {
-	target.Statement
+	target.Caller
 	prepared bool
-	result   rowtypes.Collector
-	fields   []any
 }
 
 func (d *db) newCaller(statement target.Statement) *caller {
-	c := &caller{Statement: statement, prepared: d.config.Prepared, result: rowtypes.NewCollector(statement.Row, statement.Columns)}
-	c.fields = c.result.Fields()
-	return c
+	return &caller{Caller: target.NewCaller(statement), prepared: d.config.Prepared}
 }
 
 func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
@@ -82,17 +77,17 @@ func (c *caller) lookup(stmt Stmt) (target.Answer, error) {
 		return target.Answer{}, err
 	}
 	c.scan(stmt)
-	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, nil
+	return target.Answer{Rows: 1, Sum: c.Result.Digest(c.Digest)}, nil
 }
 
 func (c *caller) query(stmt Stmt) (target.Answer, error) {
 	for {
 		if row, err := stmt.Step(); !row {
-			count, sum := c.result.Take(c.Digest)
+			count, sum := c.Result.Take(c.Digest)
 			return target.Answer{Rows: count, Sum: sum}, err
 		}
 		c.scan(stmt)
-		c.result.Keep()
+		c.Result.Keep()
 	}
 }
 
@@ -127,7 +122,7 @@ func bind(stmt Stmt, args []sqlvalue.Value) error {
 }
 
 func (c *caller) scan(stmt Stmt) {
-	for column, field := range c.fields {
+	for column, field := range c.Fields {
 		switch field := field.(type) {
 		case *int64:
 			*field = stmt.ColumnInt64(column)

@@ -29,7 +29,7 @@ func (d *db) bindTransaction(client int, statement target.Statement) (_ target.C
 		err = conn.transact(begin, func() (err error) {
 			answer, err = script.Run(args, func(i int, args []sqlvalue.Value) (int64, []any, error) {
 				answer, err := steps[i].single(conn, args)
-				return answer.Rows, rowtypes.First(steps[i].result), err
+				return answer.Rows, rowtypes.First(steps[i].Result), err
 			})
 			return err
 		})

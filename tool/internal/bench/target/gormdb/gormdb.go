@@ -53,18 +53,9 @@ func (d *db) handleFor(client int, statement target.Statement) (*gorm.DB, error)
 }
 
 // caller is one client's state for one statement.
-type caller struct {
-	target.Statement
-	boxed  []any
-	result rowtypes.Collector
-	fields []any
-}
+type caller struct{ target.Caller }
 
-func newCaller(statement target.Statement) *caller {
-	c := &caller{Statement: statement, boxed: make([]any, statement.Params), result: rowtypes.NewCollector(statement.Row, statement.Columns)}
-	c.fields = c.result.Fields()
-	return c
-}
+func newCaller(statement target.Statement) *caller { return &caller{target.NewCaller(statement)} }
 
 func (d *db) Bind(client int, statement target.Statement) (target.Call, error) {
 	if statement.Kind == target.Transaction {
@@ -104,18 +95,18 @@ type blob struct{ bytes []byte }
 func (b blob) Value() (driver.Value, error) { return b.bytes, nil }
 
 func (c *caller) box(args []sqlvalue.Value) []any {
-	for i := range c.boxed {
+	for i := range c.Boxed {
 		if args[i].Type == sqlvalue.Blob {
-			c.boxed[i] = blob{args[i].Blob}
+			c.Boxed[i] = blob{args[i].Blob}
 		} else {
-			c.boxed[i] = args[i].Any()
+			c.Boxed[i] = args[i].Any()
 		}
 	}
-	return c.boxed
+	return c.Boxed
 }
 
 func (c *caller) queryStructs(handle *gorm.DB, args []sqlvalue.Value) (answer target.Answer, err error) {
-	structs, query := c.result.(rowtypes.StructCollector), handle.Raw(c.SQL, c.box(args)...)
+	structs, query := c.Result.(rowtypes.StructCollector), handle.Raw(c.SQL, c.box(args)...)
 	if c.Kind == target.Lookup {
 		done := query.Find(structs.Row())
 		if done.RowsAffected > 0 {
@@ -135,12 +126,12 @@ func (c *caller) queryValues(handle *gorm.DB, args []sqlvalue.Value) (answer tar
 	}
 	defer cursor.Close()
 	for err == nil && cursor.Next() {
-		if err = cursor.Scan(c.fields...); c.Kind == target.Lookup {
-			return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
+		if err = cursor.Scan(c.Fields...); c.Kind == target.Lookup {
+			return target.Answer{Rows: 1, Sum: c.Result.Digest(c.Digest)}, err
 		}
-		c.result.Keep()
+		c.Result.Keep()
 	}
-	answer.Rows, answer.Sum = c.result.Take(c.Digest)
+	answer.Rows, answer.Sum = c.Result.Take(c.Digest)
 	if err != nil {
 		return answer, err
 	}

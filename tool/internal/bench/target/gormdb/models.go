@@ -15,7 +15,7 @@ var lookupByID = regexp.MustCompile(`(?i)^\s*SELECT\s+[\w\s,*]+\s+FROM\s+(\w+)\s
 // modelCall returns the call of GORM's model API that does what the statement does, or nil.
 // With it GORM writes the SQL itself, as it does in an application.
 func (c *caller) modelCall() func(*gorm.DB, []sqlvalue.Value) (target.Answer, error) {
-	structs, ok := c.result.(rowtypes.StructCollector)
+	structs, ok := c.Result.(rowtypes.StructCollector)
 	if !ok {
 		return nil
 	}

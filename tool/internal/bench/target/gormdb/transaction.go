@@ -34,7 +34,7 @@ func (d *db) bindTransaction(client int, statement target.Statement) (_ target.C
 					run = steps[i].exec
 				}
 				answer, err := run(tx, args)
-				return answer.Rows, rowtypes.First(steps[i].result), err
+				return answer.Rows, rowtypes.First(steps[i].Result), err
 			})
 			return err
 		}, options)

@@ -6,20 +6,16 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/litepace/litepace/tool/internal/bench/rowtypes"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
 
 // caller is one client's state for one statement.
 type caller struct {
-	target.Statement
-	pool   *sql.DB
-	on     querier   // the pool, or the transaction that the statement is a step of
-	stmt   *sql.Stmt // nil unless the target is prepared
-	boxed  []any
-	result rowtypes.Collector
-	fields []any
+	target.Caller
+	pool *sql.DB
+	on   querier   // the pool, or the transaction that the statement is a step of
+	stmt *sql.Stmt // nil unless the target is prepared
 }
 
 type querier interface {
@@ -50,16 +46,7 @@ func (d *DB) poolAndStmt(client int, statement target.Statement) (pool *sql.DB, 
 }
 
 func newCaller(pool *sql.DB, stmt *sql.Stmt, statement target.Statement) *caller {
-	c := &caller{
-		Statement: statement,
-		pool:      pool,
-		on:        pool,
-		stmt:      stmt,
-		boxed:     make([]any, statement.Params),
-		result:    rowtypes.NewCollector(statement.Row, statement.Columns),
-	}
-	c.fields = c.result.Fields()
-	return c
+	return &caller{Caller: target.NewCaller(statement), pool: pool, on: pool, stmt: stmt}
 }
 
 // NewCall returns one client's call of a statement on any pool, through stmt unless that is nil.
@@ -86,18 +73,18 @@ func (c *caller) lookup(ctx context.Context, args []sqlvalue.Value) (target.Answ
 	} else {
 		row = c.on.QueryRowContext(ctx, c.SQL, c.box(args)...)
 	}
-	err := row.Scan(c.fields...)
+	err := row.Scan(c.Fields...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return target.Answer{}, nil
 	}
-	return target.Answer{Rows: 1, Sum: c.result.Digest(c.Digest)}, err
+	return target.Answer{Rows: 1, Sum: c.Result.Digest(c.Digest)}, err
 }
 
-func (c *caller) box(args []sqlvalue.Value) []any { return sqlvalue.Box(c.boxed, args) }
+func (c *caller) box(args []sqlvalue.Value) []any { return sqlvalue.Box(c.Boxed, args) }
 
 func (c *caller) query(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
 	err := c.collect(ctx, args)
-	count, sum := c.result.Take(c.Digest)
+	count, sum := c.Result.Take(c.Digest)
 	return target.Answer{Rows: count, Sum: sum}, err
 }
 
@@ -113,10 +100,10 @@ func (c *caller) collect(ctx context.Context, args []sqlvalue.Value) (err error)
 	}
 	defer cursor.Close()
 	for cursor.Next() {
-		if err := cursor.Scan(c.fields...); err != nil {
+		if err := cursor.Scan(c.Fields...); err != nil {
 			return err
 		}
-		c.result.Keep()
+		c.Result.Keep()
 	}
 	return cursor.Err()
 }

@@ -59,7 +59,7 @@ func (t *transaction) run(ctx context.Context, args []sqlvalue.Value) (target.An
 		default:
 		}
 		answer, err := run(stepCtx, args)
-		return answer.Rows, rowtypes.First(c.result), err
+		return answer.Rows, rowtypes.First(c.Result), err
 	})
 	if err != nil {
 		return answer, err
