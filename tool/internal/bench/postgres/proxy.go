@@ -19,7 +19,6 @@ const (
 // of the delay is on the way there, since timers overshoot and two would do so twice.
 type proxy struct {
 	listener net.Listener
-	server   net.Addr
 	delay    time.Duration
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
@@ -31,14 +30,19 @@ func startProxy(server net.Addr, delay time.Duration) (*proxy, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &proxy{listener: listener, server: server, delay: delay, cancel: cancel}
+	p := &proxy{listener: listener, delay: delay, cancel: cancel}
 	p.running.Go(func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			p.running.Go(func() { p.relay(ctx, client) })
+			p.running.Go(func() {
+				defer client.Close()
+				if conn, err := new(net.Dialer).DialContext(ctx, server.Network(), server.String()); err == nil {
+					p.relay(ctx, client, conn)
+				}
+			})
 		}
 	})
 	return p, nil
@@ -57,12 +61,7 @@ type chunk struct {
 
 // relay delays each chunk from its own arrival, so that data sent without
 // waiting for an answer is delayed once, as on a network.
-func (p *proxy) relay(ctx context.Context, client net.Conn) {
-	defer client.Close()
-	server, err := new(net.Dialer).DialContext(ctx, p.server.Network(), p.server.String())
-	if err != nil {
-		return
-	}
+func (p *proxy) relay(ctx context.Context, client, server net.Conn) {
 	defer server.Close()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()

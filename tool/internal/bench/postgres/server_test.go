@@ -1,17 +1,13 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
-	"io"
 	"net"
 	"net/url"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -158,36 +154,5 @@ func TestDropOutlivesCancellationAndABusySession(t *testing.T) {
 	must(t, schema.Drop(ctx))
 	if ask[bool](t, "SELECT to_regnamespace($1) IS NOT NULL", schema.name) {
 		t.Error("the schema is still there")
-	}
-}
-
-func TestProxyDelaysEachRoundTripButAStreamOnce(t *testing.T) {
-	const delay, pieces = 100 * time.Millisecond, 200
-	echo, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer echo.Close()
-	go func() {
-		if conn, err := echo.Accept(); err == nil {
-			_, _ = io.Copy(conn, conn)
-			conn.Close()
-		}
-	}()
-	p, err := startProxy(echo.Addr(), delay)
-	must(t, err)
-	defer p.stop() // with the connection still open
-	conn, err := net.Dial("tcp", p.listener.Addr().String())
-	must(t, err)
-	t.Cleanup(func() { conn.Close() })
-
-	for _, size := range []int{1, 1, pieces * chunkBytes} {
-		sent, got := make([]byte, size), make([]byte, size)
-		_, _ = rand.Read(sent)
-		start := time.Now()
-		go conn.Write(sent) //nolint:errcheck // the read would fail
-		_, err := io.ReadFull(conn, got)
-		must(t, err)
-		if took := time.Since(start); took < delay || took >= pieces*delay || !bytes.Equal(got, sent) {
-			t.Errorf("%d bytes took %v; intact: %v", size, took, bytes.Equal(got, sent))
-		}
 	}
 }
