@@ -1,4 +1,4 @@
-//go:build unix && !linux
+//go:build e2e && unix && !linux
 
 package drill
 

@@ -1,3 +1,5 @@
+//go:build e2e && unix
+
 package main
 
 import (
@@ -277,4 +279,17 @@ sql = "UPDATE t SET done = 1"
 	for _, target := range u.results().Cases[0].Targets {
 		u.wantText(target.Reason, "changes to 5 rows were acknowledged, but the check counts 1")
 	}
+}
+
+func TestTransactionsOnPostgreSQL(t *testing.T) {
+	u := newUser(t)
+	// Without one writer at a time, the newest order may be another client's.
+	u.write("shop.toml", `targets = ["postgres", "pq", "pg-text"]
+postgres.schema = """
+CREATE TABLE accounts (id int PRIMARY KEY, name text NOT NULL, cents bigint NOT NULL);
+CREATE TABLE orders (id bigserial PRIMARY KEY, account int NOT NULL);
+CREATE TABLE lines (parent bigint NOT NULL, number bigint PRIMARY KEY);
+"""`+strings.Replace(transactions, `LIMIT 2"`, `LIMIT 2"`+"\npostgres.sql = 'SELECT lastval()'", 1))
+	u.bench(true, "shop.toml", "--rounds", "1", "--duration", "100ms")
+	u.wantThreeLinesAnOrder()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/litepace/litepace/tool/internal/report/results"
@@ -76,19 +75,6 @@ func (u *user) wantThreeLinesAnOrder() {
 			}
 		}
 	}
-}
-
-func TestTransactionsOnPostgreSQL(t *testing.T) {
-	u := newUser(t)
-	// Without one writer at a time, the newest order may be another client's.
-	u.write("shop.toml", `targets = ["postgres", "pq", "pg-text"]
-postgres.schema = """
-CREATE TABLE accounts (id int PRIMARY KEY, name text NOT NULL, cents bigint NOT NULL);
-CREATE TABLE orders (id bigserial PRIMARY KEY, account int NOT NULL);
-CREATE TABLE lines (parent bigint NOT NULL, number bigint PRIMARY KEY);
-"""`+strings.Replace(transactions, `LIMIT 2"`, `LIMIT 2"`+"\npostgres.sql = 'SELECT lastval()'", 1))
-	u.bench(true, "shop.toml", "--rounds", "1", "--duration", "100ms")
-	u.wantThreeLinesAnOrder()
 }
 
 func TestWrongRowCountInAStepFailsTheTarget(t *testing.T) {

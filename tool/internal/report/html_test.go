@@ -1,3 +1,5 @@
+//go:build e2e
+
 package report
 
 import (
@@ -13,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/litepace/litepace/tool/internal/report/chart"
 	"github.com/litepace/litepace/tool/internal/report/results"
 )
 
@@ -89,27 +90,10 @@ func inspect(t *testing.T, page *url.URL) (views []view) {
 	dom, err := chromium.Output()
 	found := regexp.MustCompile(`<pre id="found">([^<]+)`).FindSubmatch(dom)
 	if err != nil || found == nil {
-		t.Fatalf("this test needs chromium on the PATH, which make test installs: %v\n%s", err, &stderr)
+		t.Fatalf("this test needs chromium on the PATH, which make e2e installs: %v\n%s", err, &stderr)
 	}
 	if err := json.Unmarshal([]byte(must(url.PathUnescape(string(found[1])))), &views); err != nil {
 		t.Fatal(err)
 	}
 	return views
-}
-
-func TestCrowdedChartsKeepLitepaceAndTheBaseline(t *testing.T) {
-	experiment := newDocument(crowdedRun()).Experiments[0]
-	throughput := must(experiment.Cases[0].Operations[0].Charts())[0]
-	wantText(t, throughput.Caption+throughput.SVG, "38 of 300 targets", ">litepace <", ">recipe <")
-
-	scaling := must(experiment.ScalingCharts())
-	if len(scaling) != 3 || scaling[1].Title != "Scaling by pool size: crowd/read-10." {
-		t.Fatalf("%d scaling charts", len(scaling))
-	}
-	if line := scaling[1].Legend[0]; line.Label != "driver-58" || len(line.Points) != 5 {
-		t.Errorf("the fastest line is %+v", line)
-	}
-	if !slices.ContainsFunc(scaling[0].Legend, func(line chart.Line) bool { return line.Label == "litepace" }) {
-		t.Error("litepace has no line")
-	}
 }

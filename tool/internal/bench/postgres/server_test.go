@@ -1,3 +1,5 @@
+//go:build e2e
+
 package postgres
 
 import (
@@ -22,13 +24,6 @@ func TestMain(m *testing.M) {
 	}
 	defer server.Close()
 	m.Run()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func newSchema(t *testing.T, on *Server, definitions string) *Schema {
@@ -70,17 +65,6 @@ func addressOf(t *testing.T, s *Server) string {
 	u, err := url.Parse(s.url)
 	must(t, err)
 	return u.Host
-}
-
-func TestMissingProgramsAreNamed(t *testing.T) {
-	dir := t.TempDir()
-	_, err := Open(t.Context(), Options{Programs: "/no/such/bin"}, dir)
-	if err == nil || !strings.Contains(err.Error(), "/no/such/bin/postgres") {
-		t.Errorf("got %v", err)
-	}
-	if left, _ := os.ReadDir(dir); len(left) > 0 {
-		t.Errorf("%v was left behind", left)
-	}
 }
 
 func TestErrorsNeverShowThePassword(t *testing.T) {
