@@ -13,10 +13,13 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
+// longRun soon has three workers, and then keeps them.
+var longRun = []string{"server", "--quick", "--case=lookup", "--target=litepace,recipe,untuned", "--duration=1m"}
+
 func TestCtrlCStopsWorkersAndCleansUp(t *testing.T) {
 	u := newUser(t)
 	var stderr bytes.Buffer
-	cmd := u.command("server", "--case=lookup", "--duration=1m")
+	cmd := u.command(longRun...)
 	cmd.Stderr = &stderr
 	workers := startWithWorkers(u, cmd)
 
@@ -35,7 +38,7 @@ func TestCtrlCStopsWorkersAndCleansUp(t *testing.T) {
 
 func TestWorkersEndWithAKilledRunner(t *testing.T) {
 	u := newUser(t)
-	cmd := u.command("server", "--case=lookup", "--duration=1m")
+	cmd := u.command(longRun...)
 	workers := startWithWorkers(u, cmd)
 
 	u.must(cmd.Process.Kill())
