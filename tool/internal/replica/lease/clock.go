@@ -12,7 +12,10 @@ import (
 type Instant time.Duration
 
 // Now reads that clock.
-func Now() Instant {
+func Now() Instant { return readClock() }
+
+// readClock is a variable so that tests can put it inside their bubble.
+var readClock = func() Instant {
 	var now unix.Timespec
 	if err := unix.ClockGettime(suspendAwareClock, &now); err != nil {
 		panic(err) // only an unknown clock fails

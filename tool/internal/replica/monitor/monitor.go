@@ -78,16 +78,20 @@ func Serve(address string, status func() Status, log *slog.Logger) (stop func(),
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	own := prometheus.NewRegistry()
-	own.MustRegister(collector(status))
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{own, prometheus.DefaultGatherer}, promhttp.HandlerOpts{}))
-	routes.Handle("GET /health", answer(status, Status.healthy))
-	routes.Handle("GET /primary", answer(status, func(s Status) bool { return s.Role == Primary }))
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: routes(status), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // until Close
 	log.Info("serving /health, /primary and /metrics", "address", listener.Addr().String())
 	return func() { _ = server.Close() }, nil
+}
+
+func routes(status func() Status) http.Handler {
+	own := prometheus.NewRegistry()
+	own.MustRegister(collector(status))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{own, prometheus.DefaultGatherer}, promhttp.HandlerOpts{}))
+	mux.Handle("GET /health", answer(status, Status.healthy))
+	mux.Handle("GET /primary", answer(status, func(s Status) bool { return s.Role == Primary }))
+	return mux
 }
 
 func answer(status func() Status, good func(Status) bool) http.HandlerFunc {

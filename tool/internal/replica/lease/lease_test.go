@@ -1,0 +1,149 @@
+package lease
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/litepace/litepace/tool/internal/replica/store"
+)
+
+func inCluster(t *testing.T, test func(c *cluster)) {
+	synctest.Test(t, func(t *testing.T) { test(newCluster(t)) })
+}
+
+func (c *cluster) about(what string, got, want time.Duration) {
+	c.Helper()
+	if (got - want).Abs() > 300*time.Millisecond {
+		c.Errorf("%s after %v, want about %v", what, got, want)
+	}
+}
+
+func TestRenewedLeaseNeverComesFree(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, _ := c.machine()
+		second, _ := c.machine()
+		h, _ := c.acquire(first)
+		for range 100 {
+			if free, err := second.Look(c.Context()); free || err != nil || h.Err() != nil {
+				c.Fatal(free, err, h.Err())
+			}
+			time.Sleep(leaseTime / 10)
+		}
+	})
+}
+
+func TestSilentHolderEndsBeforeItsSuccessorBegins(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		second, _ := c.machine()
+		second.Time = time.Second // the holder's lease time counts
+		h, _ := c.acquire(first)
+		link.set(always(fate{lostThere: true, silent: true}))
+		began, ended := time.Now(), make(chan time.Duration, 1)
+		go func() { <-h.Context().Done(); ended <- time.Since(began) }()
+		_, waited := c.acquire(second)
+		c.about("the successor began", waited, leaseTime)
+		c.about("the holder ended", <-ended, leaseTime*9/10)
+		if link.set(always(fate{})); !errors.Is(h.Confirm(c.Context()), ErrExpired) {
+			c.Error("a lease that had ended was confirmed:", h.Err())
+		}
+	})
+}
+
+func TestReleasedLeaseIsFreeAtOnce(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		second, _ := c.machine()
+		h, _ := c.acquire(first)
+		replies := 0
+		link.set(func() fate { replies++; return fate{lostBack: replies == 1} })
+		if err := h.Release(c.Context()); err != nil {
+			c.Fatal(err)
+		}
+		next, waited := c.acquire(second)
+		c.about("the successor began", waited, 0)
+		if record := next.Record(); record.Last().Number != 2 {
+			c.Error("its term is", record.Last().Number)
+		}
+	})
+}
+
+func TestRestartAtTheSameSiteDoesNotWait(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, _ := c.machine()
+		h, _ := c.acquire(first)
+		h.end(errReleased)
+		again, _ := c.machine()
+		again.Site = first.Site
+		_, waited := c.acquire(again)
+		c.about("the restart began", waited, 0)
+	})
+}
+
+func TestLostRepliesDoNotCostTheLease(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		h, _ := c.acquire(first)
+		requests := 0
+		link.set(func() fate { requests++; return fate{there: time.Millisecond, lostBack: requests%5 == 0} })
+		if time.Sleep(10 * leaseTime); h.Err() != nil {
+			c.Fatal(h.Err())
+		}
+	})
+}
+
+func TestOutageGivesTheOldPrimaryAHeadStart(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, _ := c.machine()
+		second, _ := c.machine()
+		h, _ := c.acquire(first)
+		h.end(errReleased)
+		if free, err := second.Look(c.Context()); free || err != nil {
+			c.Fatal(free, err)
+		}
+		time.Sleep(3 * leaseTime)
+		_, waited := c.acquire(second)
+		c.about("the standby began", waited, leaseTime)
+	})
+}
+
+func TestSingleOutlastsAnOutageButGivesWay(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		second, _ := c.machine()
+		first.Single = true
+		h, _ := c.acquire(first)
+		link.set(always(fate{there: time.Second, lostThere: true}))
+		if time.Sleep(10 * leaseTime); h.Err() != nil {
+			c.Fatal(h.Err())
+		}
+		c.acquire(second)
+		link.set(always(fate{}))
+		if err := h.Confirm(c.Context()); !errors.Is(err, ErrTaken) {
+			c.Fatal(err)
+		}
+	})
+}
+
+func TestBadRecordsAreRefusedByName(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"format": 99}`: "format 99",
+		`{"format": 1, `: "damaged",
+		`{"format": 1, "replica": "r", "terms": [{"number": 2}, {"number": 1}]}`: "out of order",
+		`{"format": 1, "replica": "r", "terms": [{"number": 1, "ready": true}]}`: "incomplete",
+		"": "lease.json is missing",
+	} {
+		inCluster(t, func(c *cluster) {
+			if c.server.files = map[string]bool{store.TermsDir: true}; content != "" {
+				c.server.versions = [][]byte{[]byte(content)}
+			}
+			candidate, _ := c.machine()
+			if _, err := candidate.Look(c.Context()); !errors.Is(err, store.ErrUnusable) || !strings.Contains(err.Error(), want) {
+				c.Errorf("%s: %v", content, err)
+			}
+		})
+	}
+}
