@@ -147,3 +147,17 @@ func TestBadRecordsAreRefusedByName(t *testing.T) {
 		})
 	}
 }
+
+// A standby may see a write, and start to count, long before its reply arrives.
+func TestSlowReplyDoesNotLengthenTheLease(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		second, _ := c.machine()
+		h, _ := c.acquire(first)
+		requests := 0
+		link.set(func() fate { requests++; return fate{back: leaseTime * 3 / 10, lostThere: requests > 1} })
+		if c.acquire(second); Now() < h.Deadline() {
+			c.Errorf("the old application may run for another %v", time.Duration(h.Deadline()-Now()))
+		}
+	})
+}
