@@ -4,6 +4,13 @@ MODULES := . tool test
 CGO_WORKERS := litepace-worker-litepace-native litepace-worker-mattn litepace-worker-crawshaw litepace-worker-c
 PURE_COMMANDS := $(filter-out $(CGO_WORKERS),$(notdir $(wildcard tool/cmd/*)))
 
+# What the C engine has only with build tags.
+FEATURES := sqlite_fts5,sqlite_math_functions
+# With litepace_c, tests that choose no engine get the C engine. ENGINE=c does that for the long tests.
+ON_C := $(FEATURES),litepace_c
+TAGS = $(if $(filter c,$(ENGINE)),$(ON_C),$(FEATURES))
+LIBRARY := . ./counter ./events ./recorder
+
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
@@ -17,12 +24,12 @@ DIST ?= dist
 ARCHIVE = litepace-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 
-.PHONY: build bench install uninstall dist test drill model torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
+.PHONY: build bench install uninstall dist check test sanitize e2e drill model torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
 
 build:
 	CGO_ENABLED=0 go -C tool build -ldflags './cmd/litepace=-X main.version=$(VERSION)' -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
 	@if [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null; then \
-		set -x; go -C tool build -tags sqlite_fts5,sqlite_math_functions -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
+		set -x; go -C tool build -tags $(FEATURES) -o ../bin/ $(addprefix ./cmd/,$(CGO_WORKERS)); \
 	else \
 		rm -f $(addprefix bin/,$(CGO_WORKERS)); \
 		echo "Skipping $(CGO_WORKERS): cgo is off or there is no C compiler."; \
@@ -55,24 +62,41 @@ dist:
 	tar -czf "$(STAGE).tar.gz" -C "$(DIST)" "$(ARCHIVE)"
 	rm -rf "$(STAGE)"
 
-# The command's tests build and run real executables, which the race detector
-# would not see into, and which the test cache does not know they depend on.
-test: chromium sqlite3 zsh fish servers
-	go test -race ./...
-	go -C tool test -race ./experiments/... ./internal/...
+# The unit tests.
+check:
+	go test ./...
+	go -C tool test ./experiments/... ./internal/...
+
+# Everything that needs only Go, make and a C compiler. The command's tests build and run real executables,
+# which the race detector would not see into, and which the test cache does not know they depend on.
+test:
+	go test -race -tags $(FEATURES) ./...
+	go test -race -tags $(ON_C) $(LIBRARY)
+	go test ./internal/engine/c
+	go -C tool test -race -tags $(FEATURES) ./experiments/... ./internal/...
 	go -C tool test -count=1 ./cmd/...
-	go -C test test -race ./integration/... ./torture
-	go -C test test -race -tags sqlite_fts5 ./model
-	go -C test test -count=1 ./drill ./shipping
+	go -C test test -race -tags $(FEATURES) ./...
+	go -C test test -race -tags $(ON_C) ./...
+	@if [ "$$(go env GOOS)" = linux ]; then $(MAKE) --no-print-directory sanitize; else echo "Skipping make sanitize: Go has -asan only on Linux."; fi
+
+sanitize:
+	GOEXPERIMENT=cgocheck2 go test -asan -tags $(ON_C) $(LIBRARY) ./internal/engine/c
+
+# The tests that need outside programs are those in files with the build tag e2e.
+e2e_tests = ^($(shell grep -rlE '^//go:build e2e' $(1) | xargs grep -ho '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$
+e2e: chromium sqlite3 zsh fish servers
+	go -C tool test -count=1 -tags e2e -run '$(call e2e_tests,tool)' ./...
+	go -C test test -count=1 -tags e2e,$(FEATURES) -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration ./shipping
+	go -C test test -count=1 -tags e2e,$(ON_C) -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration
 
 drill: servers sqlite3
-	cd test/drill && go test -timeout=1h -run='^TestDrill' -full
+	cd test/drill && go test -tags e2e,$(TAGS) -timeout=3h -run='^TestDrill' -full
 
 model:
-	go -C test test -timeout=1h -tags sqlite_fts5 -v ./model -long
+	go -C test test -tags $(TAGS) -timeout=1h -v ./model -long
 
 torture: fuzz model
-	cd test/torture && go test -timeout=4h -v -long
+	cd test/torture && go test -tags $(TAGS) -timeout=4h -v -long
 
 FUZZTIME ?= 1m
 fuzz:
@@ -100,7 +124,7 @@ cross:
 
 # Records today's API, commands and flags as released. See docs/compatibility.md.
 baseline:
-	go -C test test -count=1 ./shipping -run '^TestReleased' -update
+	go -C test test -count=1 -tags e2e ./shipping -run '^TestReleased' -update
 	go -C tool test -count=1 ./cmd/litepace -run '^TestReleased' -update
 
 # The HTML report is tested in a real browser, database files against the real shell, and

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/litepace/litepace/internal/engine/testengine"
 )
 
 var full = flag.Bool("full", false, "run the drills at full size, one at a time, and print their figures")
@@ -32,7 +34,7 @@ func TestMain(m *testing.M) {
 		info, _ := debug.ReadBuildInfo()
 		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 		build("../../tool", fmt.Sprint("-race=", race), "./cmd/litepace")
-		build(".", "./testdata/app", "github.com/litepace/litepace/examples/server")
+		build(".", "-tags="+map[bool]string{true: "litepace_c,sqlite_fts5,sqlite_math_functions"}[testengine.C], "./testdata/app", "github.com/litepace/litepace/examples/server")
 	}
 	defer s3.stop()
 	m.Run()

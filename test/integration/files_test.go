@@ -93,48 +93,51 @@ func (p *peer) stop() {
 }
 
 func TestFilesPassBothWays(t *testing.T) {
-	for name, driver := range map[string]string{"mattn": "sqlite3", "modernc": "sqlite", "shell": ""} {
-		t.Run(name, func(t *testing.T) {
-			path, ctx := filepath.Join(t.TempDir(), "shared.db"), t.Context()
-			other := startPeer(t, driver, path)
-			other.ask("CREATE TABLE log(id INTEGER PRIMARY KEY, at DATETIME, data)", "INSERT INTO log VALUES (1, :due, x'00ff')", "SELECT 1")
-			other.stop()
-
-			db := openAt(t, path)
-			equal(t, get[time.Time](t, db, "SELECT at FROM log WHERE data = x'00ff'"), due)
-			total, err := counter.New(ctx, db, "log")
-			must(t, err)
-
-			// Each sees the other's latest commit, also across checkpoints.
-			other = startPeer(t, driver, path)
-			for id := 2; id < 200; id += 2 {
-				must(t, errorOf(db.Exec(ctx, "INSERT INTO log VALUES (?, ?, randomblob(200000))", id, due)))
-				equal(t, other.ask("SELECT max(id) FROM log"), fmt.Sprint(id))
-				equal(t, get[int](t, db, "SELECT max(id) FROM log"), id)
-				other.ask(fmt.Sprintf("REPLACE INTO log(id) VALUES (1), (%d)", id+1), "SELECT 1")
-				equal(t, get[int](t, db, "SELECT max(id) FROM log"), id+1)
-			}
-			counted, err := total.Count(ctx, db)
-			must(t, err)
-			equal(t, counted, 199)
-
-			// The peer's lock holds our writer up, and our Close leaves its WAL alone.
-			other.ask("BEGIN IMMEDIATE", "UPDATE log SET data = 'theirs' WHERE id = 1", "SELECT 1")
-			written := make(chan error)
-			go func() { written <- errorOf(db.Exec(ctx, "UPDATE log SET data = data || ', ours' WHERE id = 1")) }()
-			other.ask("COMMIT", "SELECT 1")
-			must(t, <-written)
-			must(t, db.Close())
-			equal(t, other.ask("SELECT data FROM log WHERE id = 1"), "theirs, ours")
-			equal(t, other.ask("SELECT at FROM log WHERE id = 2"), "2030-01-02 10:04:05.000000006Z")
-			equal(t, other.ask("SELECT datetime(at) FROM log WHERE id = 2"), "2030-01-02 10:04:05")
-			equal(t, other.ask("PRAGMA integrity_check"), "ok")
-
-			// The WAL of a peer that was killed is recovered.
-			other.ask("DELETE FROM log WHERE id > 10", "SELECT 1")
-			must(t, other.cmd.Process.Kill())
-			_ = other.cmd.Wait()
-			equal(t, get[int](t, openAt(t, path), "SELECT count(*) FROM log"), 10)
-		})
+	for name, driver := range map[string]string{"mattn": "sqlite3", "modernc": "sqlite"} {
+		t.Run(name, func(t *testing.T) { passBothWays(t, driver) })
 	}
+}
+
+// passBothWays shares a file with a process that uses driver, or without one the sqlite3 shell.
+func passBothWays(t *testing.T, driver string) {
+	path, ctx := filepath.Join(t.TempDir(), "shared.db"), t.Context()
+	other := startPeer(t, driver, path)
+	other.ask("CREATE TABLE log(id INTEGER PRIMARY KEY, at DATETIME, data)", "INSERT INTO log VALUES (1, :due, x'00ff')", "SELECT 1")
+	other.stop()
+
+	db := openAt(t, path)
+	equal(t, get[time.Time](t, db, "SELECT at FROM log WHERE data = x'00ff'"), due)
+	total, err := counter.New(ctx, db, "log")
+	must(t, err)
+
+	// Each sees the other's latest commit, also across checkpoints.
+	other = startPeer(t, driver, path)
+	for id := 2; id < 200; id += 2 {
+		must(t, errorOf(db.Exec(ctx, "INSERT INTO log VALUES (?, ?, randomblob(200000))", id, due)))
+		equal(t, other.ask("SELECT max(id) FROM log"), fmt.Sprint(id))
+		equal(t, get[int](t, db, "SELECT max(id) FROM log"), id)
+		other.ask(fmt.Sprintf("REPLACE INTO log(id) VALUES (1), (%d)", id+1), "SELECT 1")
+		equal(t, get[int](t, db, "SELECT max(id) FROM log"), id+1)
+	}
+	counted, err := total.Count(ctx, db)
+	must(t, err)
+	equal(t, counted, 199)
+
+	// The peer's lock holds our writer up, and our Close leaves its WAL alone.
+	other.ask("BEGIN IMMEDIATE", "UPDATE log SET data = 'theirs' WHERE id = 1", "SELECT 1")
+	written := make(chan error)
+	go func() { written <- errorOf(db.Exec(ctx, "UPDATE log SET data = data || ', ours' WHERE id = 1")) }()
+	other.ask("COMMIT", "SELECT 1")
+	must(t, <-written)
+	must(t, db.Close())
+	equal(t, other.ask("SELECT data FROM log WHERE id = 1"), "theirs, ours")
+	equal(t, other.ask("SELECT at FROM log WHERE id = 2"), "2030-01-02 10:04:05.000000006Z")
+	equal(t, other.ask("SELECT datetime(at) FROM log WHERE id = 2"), "2030-01-02 10:04:05")
+	equal(t, other.ask("PRAGMA integrity_check"), "ok")
+
+	// The WAL of a peer that was killed is recovered.
+	other.ask("DELETE FROM log WHERE id > 10", "SELECT 1")
+	must(t, other.cmd.Process.Kill())
+	_ = other.cmd.Wait()
+	equal(t, get[int](t, openAt(t, path), "SELECT count(*) FROM log"), 10)
 }

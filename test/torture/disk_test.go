@@ -7,30 +7,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"sync"
 	"syscall"
 	"testing"
-
-	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/vfs"
 )
 
 // disks maps a directory to the *disk that its files are on. Other files are left alone.
 var disks sync.Map
-
-// mountDisks registers the library's VFS again, wrapped around diskVFS in place of the driver's.
-// So faults arise below the library's batching of writes, where a real disk's do.
-func mountDisks() {
-	const name = "litepace"
-	original := reflect.ValueOf(vfs.Find(name))
-	library := reflect.New(original.Type()).Elem()
-	library.Set(original)
-	below := library.FieldByName("VFSFilename")
-	below.Set(reflect.ValueOf(diskVFS{below.Interface().(vfs.VFSFilename)}))
-	vfs.Register(name, library.Interface().(vfs.VFS))
-}
 
 // disk knows which data a power cut would keep. The real files play the operating system's cache.
 type disk struct {
@@ -130,7 +114,7 @@ func (d *disk) image(random *rand.Rand, chance float64) map[string][]byte {
 	return image
 }
 
-// perform runs do with the operation's fault, and returns that as the driver would.
+// perform runs do with the operation's fault, and returns that.
 func (d *disk) perform(op operation, do func(*storedFile, fault) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -144,11 +128,7 @@ func (d *disk) perform(op operation, do func(*storedFile, fault) error) error {
 	if err := do(d.files[op.file], f); err != nil || f.errno == 0 {
 		return err
 	}
-	err := &os.PathError{Op: op.kind, Path: op.file, Err: f.errno}
-	if op.kind == "write" && f.errno == syscall.ENOSPC {
-		return vfs.SystemError(err, sqlite3.FULL)
-	}
-	return err
+	return &os.PathError{Op: op.kind, Path: op.file, Err: f.errno}
 }
 
 func diskOf(path string) *disk {
@@ -157,67 +137,38 @@ func diskOf(path string) *disk {
 	return d
 }
 
-type diskVFS struct{ vfs.VFSFilename }
-
-func (v diskVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
-	file, flags, err := v.VFSFilename.OpenFilename(name, flags)
-	if d := diskOf(name.String()); d != nil && err == nil {
-		file = diskFile{file.(driverFile), d, filepath.Base(name.String())}
-	}
-	return file, flags, err
-}
-
 // Delete takes effect at once, which is the worst case for a WAL.
-func (v diskVFS) Delete(path string, syncDir bool) error {
-	if d := diskOf(path); d != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		delete(d.files, filepath.Base(path))
-	}
-	return v.VFSFilename.Delete(path, syncDir)
+func (d *disk) Delete(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.files, name)
 }
 
-type driverFile interface {
-	vfs.FileLockState
-	vfs.FileHasMoved
-	vfs.FilePersistWAL
-	vfs.FilePowersafeOverwrite
-	vfs.FileSharedMemory
-	vfs.FileMemoryMapper
-}
-
-type diskFile struct {
-	driverFile
-	disk *disk
-	name string
-}
-
-func (f diskFile) WriteAt(p []byte, offset int64) (n int, err error) {
-	err = f.disk.perform(operation{"write", f.name, len(p)}, func(stored *storedFile, fault fault) (err error) {
+func (d *disk) Write(name string, p []byte, offset int64, write func([]byte) error) error {
+	return d.perform(operation{"write", name, len(p)}, func(stored *storedFile, fault fault) error {
 		if fault.errno != 0 {
 			p = p[:fault.written]
 		}
-		if len(p) > 0 {
-			stored.unsynced = append(stored.unsynced, change{int(offset), slices.Clone(p)})
-			n, err = f.driverFile.WriteAt(p, offset)
+		if len(p) == 0 {
+			return nil
 		}
-		return err
+		stored.unsynced = append(stored.unsynced, change{int(offset), slices.Clone(p)})
+		return write(p)
 	})
-	return n, err
 }
 
-func (f diskFile) Truncate(size int64) error {
-	return f.disk.perform(operation{kind: "truncate", file: f.name}, func(stored *storedFile, fault fault) error {
+func (d *disk) Truncate(name string, size int64, truncate func() error) error {
+	return d.perform(operation{kind: "truncate", file: name}, func(stored *storedFile, fault fault) error {
 		if fault.errno != 0 {
 			return nil
 		}
 		stored.unsynced = append(stored.unsynced, change{offset: int(size)})
-		return f.driverFile.Truncate(size)
+		return truncate()
 	})
 }
 
-func (f diskFile) Sync(vfs.SyncFlag) error {
-	return f.disk.perform(operation{kind: "sync", file: f.name}, func(stored *storedFile, fault fault) error {
+func (d *disk) Sync(name string) error {
+	return d.perform(operation{kind: "sync", file: name}, func(stored *storedFile, fault fault) error {
 		if fault.errno == 0 {
 			for _, c := range stored.unsynced {
 				stored.synced = c.applyTo(stored.synced)

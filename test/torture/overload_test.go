@@ -5,15 +5,18 @@ package torture
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/litepace/litepace"
 )
 
 // Each call needs its connection for so long that the last in line would wait for minutes.
-// Most must get ErrBusy instead, and the database must serve as before once the rush is over.
+// Most must get ErrBusy instead, in time, and the database must serve as before once the rush is over.
+// The clock is that of a synctest bubble, so the machine's speed does not count.
 func TestOverloadIsRefused(t *testing.T) {
 	const busyTimeout, work = 200 * time.Millisecond, 50 * time.Millisecond
 	callers := sized(1000, 10_000)
@@ -42,7 +45,7 @@ func TestOverloadIsRefused(t *testing.T) {
 			})
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
+		inBubble := func(t *testing.T) {
 			counts := newTally(t)
 			db := open(t, tempPath(t), litepace.Options{BusyTimeout: busyTimeout, Readers: 2, OnConnect: define}, "CREATE TABLE t(n); INSERT INTO t VALUES (0)")
 			var served atomic.Int64
@@ -54,6 +57,9 @@ func TestOverloadIsRefused(t *testing.T) {
 				case errors.Is(err, litepace.ErrBusy), errors.Is(err, litepace.ErrAborted):
 					counts.add("calls refused", 1)
 					counts.keepLargest("ms until the latest refusal", int(time.Since(start).Milliseconds()))
+					if waited := time.Since(start); waited > busyTimeout {
+						return fmt.Errorf("refused only after %v: %w", waited, err)
+					}
 					return nil
 				case served.Add(1) > int64(callers/2):
 					rushing.Store(false) // the test has failed, and need not take minutes
@@ -65,6 +71,7 @@ func TestOverloadIsRefused(t *testing.T) {
 				t.Fatalf("%d of %d calls waited for their turn", served.Load(), callers)
 			}
 			must(t, call(db))
-		})
+		}
+		t.Run(name, func(t *testing.T) { synctest.Test(t, inBubble) })
 	}
 }

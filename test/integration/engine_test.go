@@ -1,0 +1,3 @@
+package integration
+
+import _ "github.com/litepace/litepace/internal/engine/testengine"

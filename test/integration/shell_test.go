@@ -1,0 +1,7 @@
+//go:build e2e
+
+package integration
+
+import "testing"
+
+func TestFilesPassBothWaysWithTheShell(t *testing.T) { passBothWays(t, "") }

@@ -1,0 +1,3 @@
+package torture
+
+import _ "github.com/litepace/litepace/internal/engine/testengine"
