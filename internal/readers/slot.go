@@ -23,7 +23,7 @@ import (
 const (
 	round        = 500 * time.Microsecond
 	longestTurn  = 50 * time.Microsecond
-	shortestTurn = 10 * time.Microsecond // a switch costs a tenth of this
+	shortestTurn = 20 * time.Microsecond // a switch costs up to a tenth of this
 )
 
 func turnFor(waiters, slots int) time.Duration {

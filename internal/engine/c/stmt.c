@@ -63,7 +63,7 @@ int lp_run(lp_conn *c, sqlite3_stmt *s, const lp_arg *args, int flags, int64_t n
   return lp_leave(c, rc);
 }
 
-int lp_read_value(sqlite3_value *v, lp_cell *cell) {
+static inline int read_value(sqlite3_value *v, lp_cell *cell) {
   *cell = (lp_cell){LP_NULL};
   switch (sqlite3_value_type(v)) {
   case SQLITE_INTEGER:
@@ -91,6 +91,8 @@ int lp_read_value(sqlite3_value *v, lp_cell *cell) {
   }
 }
 
+int lp_read_value(sqlite3_value *v, lp_cell *cell) { return read_value(v, cell); }
+
 void lp_set_result(sqlite3_context *context, const lp_arg *a) {
   switch (a->kind) {
   case LP_INTEGER: sqlite3_result_int64(context, a->n); break;
@@ -101,16 +103,25 @@ void lp_set_result(sqlite3_context *context, const lp_arg *a) {
   }
 }
 
+enum { NOTED_COLUMNS = 64 };
+
 typedef struct {
+  sqlite3_value **values; // where SQLite kept the first columns of the last row
   lp_cell *cell;
   char *text, *text_end;
   int borrows; // a value did not fit, so the last row is good only until the next step
 } batch;
 
 static int add_row(batch *b, sqlite3_stmt *s, int width) {
+  // A row is a run of adjacent registers, so if the first is where it was, all are.
+  sqlite3_value *first = sqlite3_column_value(s, 0);
+  if (first != b->values[0]) {
+    b->values[0] = first;
+    for (int i = 1; i < width && i < NOTED_COLUMNS; i++) b->values[i] = sqlite3_column_value(s, i);
+  }
   for (int i = 0; i < width; i++) {
     lp_cell *cell = b->cell++;
-    if (lp_read_value(sqlite3_column_value(s, i), cell)) return SQLITE_NOMEM;
+    if (read_value(i < NOTED_COLUMNS ? b->values[i] : sqlite3_column_value(s, i), cell)) return SQLITE_NOMEM;
     if (cell->bytes > b->text_end - b->text) {
       b->borrows = 1;
     } else if (cell->bytes) {
@@ -123,7 +134,9 @@ static int add_row(batch *b, sqlite3_stmt *s, int width) {
 
 // lp_fetch starts the statement if it is given args.
 int lp_fetch(lp_conn *c, sqlite3_stmt *s, const lp_arg *args, int flags, int limit) {
-  batch b = {c->cells, c->text, c->text + LP_TEXT_BYTES, 0};
+  sqlite3_value *values[NOTED_COLUMNS];
+  values[0] = 0;
+  batch b = {values, c->cells, c->text, c->text + LP_TEXT_BYTES, 0};
   int rows = 0, width = 0;
   lp_enter(c);
   int rc = bind(s, args, SQLITE_TRANSIENT);
