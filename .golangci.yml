@@ -102,7 +102,7 @@ linters:
         conn:
           list-mode: lax
           files:
-            - "${config-path}/internal/conn/**"
+            - "${config-path}/internal/conn/*.go"
             - "!$test"
           deny:
             - pkg: crawshaw.io/sqlite

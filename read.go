@@ -156,7 +156,7 @@ func streamRows[T any](ctx context.Context, q Querier, query string, args []any,
 	db, tx := q.target()
 	span := db.startSpan(tx, "Each", query)
 	var stream rows.Stream
-	if err = db.openStream(ctx, tx, &stream, caller.Method("Each"), 1, query, &converted); errors.Is(err, conn.ErrWrites) {
+	if err = eachStreamer.open(ctx, db, tx, &stream, query, &converted); errors.Is(err, conn.ErrWrites) {
 		return err
 	}
 	defer func() {

@@ -43,9 +43,6 @@ func (db *DB) Maintain(ctx context.Context, fn func(ctx context.Context, std *sq
 	return err
 }
 
-// sqlAhead rows are read before a query returns, so that most hold no connection afterwards.
-const sqlAhead = 256
-
 // sqlBackend is the DB as database/sql sees it.
 type sqlBackend struct{ db *DB }
 
@@ -64,14 +61,10 @@ func (b sqlBackend) Exec(ctx context.Context, query string, args *value.Args) (c
 
 func (b sqlBackend) Query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error {
 	span := b.db.startSpan(nil, "Query", query)
-	err := b.db.openStream(ctx, nil, stream, caller.Method("Query"), sqlAhead, query, args)
-	switch {
-	case err == nil:
-	case b.db.writer == nil:
-		err = conn.RefuseWrite(err, query, readOnlyDatabase)
-	case errors.Is(err, conn.ErrWrites):
+	err := sqlStreamer.open(ctx, b.db, nil, stream, query, args)
+	if errors.Is(err, conn.ErrWrites) {
 		// Given rows and an ended context, database/sql would report that as if nothing was written.
-		if _, err = b.db.writer.Exec(ctx, query, args, stream); err == nil && ctx.Err() != nil {
+		if err = b.db.streamFromWriter(ctx, stream, query, args); err == nil && ctx.Err() != nil {
 			err = dberr.CommitFailed(fmt.Errorf("the context ended before its rows could be read: %w", ctx.Err()))
 		}
 	}
@@ -111,19 +104,6 @@ func (t sqlTx) Exec(ctx context.Context, query string, args *value.Args) (conn.R
 
 func (t sqlTx) Query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error {
 	span := t.tx.db.startSpan(t.tx, "Query", query)
-	err := t.tx.use(ctx, func(c *conn.Conn) error {
-		s, err := c.Query(query, args)
-		switch {
-		case err != nil:
-			return conn.RefuseWrite(err, query, readOnlyTransaction)
-		case s.Writes(): // its failure must not wait for a row that nobody reads
-			return stream.ReadAll(s)
-		}
-		left, err := stream.ReadAhead(s, sqlAhead, readAheadBytes)
-		if left {
-			stream.Continue(s, t.tx.streamHolder(), nil)
-		}
-		return err
-	})
-	return span.endWith(ctx, stream, err)
+	err := sqlStreamer.open(ctx, t.tx.db, t.tx, stream, query, args)
+	return span.endWith(ctx, stream, conn.RefuseWrite(err, query, readOnlyTransaction))
 }

@@ -1,12 +1,13 @@
 // Package readers runs queries on read-only connections.
 //
-// A query that runs no code of its caller takes a slot: there are about as many
-// as cores, and they always come free, so waiting for one cannot deadlock. A read
-// that stays open while its caller works takes a [Lease] on an overflow connection.
+// A query takes a slot, of which there are about as many as cores. A read that stays open while
+// its caller works leaves its slot with a [Lease], and so does a slow query while others wait.
+// So a slot is never held by a caller that waits for one, and waiting for one cannot deadlock.
 //
-// Whoever locked a slot owns its reader. A reader keeps its snapshot for the next
-// query while nothing has been committed, but never for longer than a few
-// milliseconds: Release ends old snapshots, and a timer those of idle slots.
+// Whoever has locked a slot owns its reader. The one exception is makeWay, which takes the slot,
+// but not the reader, from a running query. A reader that is not in use keeps its snapshot while
+// nothing has been committed, for a few milliseconds at most: giving it back ends an old
+// snapshot, and a timer ends the rest. A query or lease keeps its own for as long as it lasts.
 package readers
 
 import (

@@ -66,6 +66,14 @@ func (s *Stream) NextBuffered() []value.Value {
 	return row
 }
 
+// Replay shows visit the rows of a stream that has read them all.
+func (s *Stream) Replay(visit conn.Visitor) (count int64, err error) {
+	for more := true; more && err == nil; {
+		more, err = visit(s.Columns, s.NextBuffered())
+	}
+	return s.Count, err
+}
+
 // Live reports whether a statement may have more rows than were read ahead.
 func (s *Stream) Live() bool { return s.stmt != nil }
 

@@ -1,12 +1,16 @@
 // Package writer runs all writes on one connection, and lets callers that wait share a commit.
 //
-// There is no writer goroutine. One request at a time is the holder, and only its
-// goroutine touches the connection and the open group. A holder that has done its own
-// work leads: it runs the queued statements of others, passes the connection to a queued
-// session, or commits. After a commit it wakes the members, and then the next holder.
-// Every request that was admitted is woken exactly once with its result.
+// There is no writer goroutine. One request at a time is the holder, and the connection and the open
+// group are touched only on its behalf. For a statement, that is by the goroutine which leads. For a
+// session it is by whoever holds Session.mu: a goroutine of its caller's, or the one that evicts it.
+// A holder that has done its own work leads: it runs the queued statements of others, passes the
+// connection to a queued session, or commits. After a commit it wakes the members, and then the next holder.
 //
-// Writer.mu guards the queue and who the holder is. The watchdog enforces all deadlines.
+// A request that is queued is woken at most once to become the holder. A member, and a request that
+// expires in the queue, is woken exactly once with its result. One that leaves the queue is not woken.
+//
+// Writer.mu guards the queue, who the holder is, the stats and the watchdog, which ends long waits in the
+// queue and long holds of a group. Nothing blocks under it. docs/architecture.md has the order of all locks.
 package writer
 
 import (
