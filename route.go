@@ -78,8 +78,8 @@ func (db *DB) visitOnWriter(ctx context.Context, refusal error, method, query st
 	tx := Tx{db: db, holder: session.Root(), session: session}
 	err = errUnfinished
 	defer func() { err = session.End(err) }()
-	count, err = tx.visit(ctx, query, args, rest, want, visit, false)
-	return count, rest.after(err)
+	count, failure := tx.visit(ctx, query, args, rest, want, visit, false)
+	return count, rest.after(failure) // err stays set while that may panic
 }
 
 // visit gives a write a savepoint if the transaction goes on, so that a row which does not fit undoes it.
