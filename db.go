@@ -78,7 +78,7 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 	if err := db.start(ctx, source, options); err != nil {
 		return nil, err
 	}
-	db.std = sqldriver.Open(sqlBackend{db})
+	db.std = sqldriver.Open(sqlBackend{db}, path)
 	return db, nil
 }
 
@@ -138,7 +138,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 func (db *DB) Close() error {
 	db.closeOnce.Do(func() {
 		defer db.file.Release()
-		defer db.std.Close()
+		defer sqldriver.Retire(db.std)
 		if db.writer == nil {
 			db.closeErr = db.readers.Close()
 			return

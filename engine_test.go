@@ -24,6 +24,8 @@ func TestEnginesTakeTurnsAtAFile(t *testing.T) {
 		for _, name := range []string{path, link} {
 			mentions(t, errorOf(litepace.Open(t.Context(), name, litepace.Options{Engine: engines[1-i]})), "the same Engine")
 		}
+		attaching := withSetUp(litepace.Options{Engine: engines[1-i]}, "ATTACH '"+path+"' AS other")
+		mentions(t, errorOf(litepace.Open(t.Context(), tempPath(t), attaching)), "the same Engine")
 		must(t, db.Close())
 	}
 	equal(t, get[int](t, openAt(t, path, litepace.Options{}, ""), "SELECT count(*) FROM items"), 2)

@@ -131,24 +131,3 @@ func (c *Conn) Exec(ctx context.Context, query string, args ...any) error {
 	c.c.Watch(ctx)
 	return c.c.Setup(query, &converted)
 }
-
-// Function is an SQL function written in Go.
-type Function struct {
-	Name string
-	// Args is the number of arguments, or -1 for any number.
-	Args int
-	// Deterministic promises that Call has no effects and that its result depends
-	// on the arguments alone. Only then may indexes, views and triggers use it.
-	Deterministic bool
-	// Call gets nil, int64, float64, string or []byte, and returns what a statement's argument may be.
-	// It runs on any goroutine, and must not use the DB. An error or panic fails the statement.
-	Call func(args []any) (any, error)
-}
-
-// Define makes f callable from SQL.
-func (c *Conn) Define(f Function) error {
-	if c.c == nil {
-		return ErrClosed
-	}
-	return c.c.DefineFunction(f.Name, f.Args, f.Deterministic, f.Call)
-}

@@ -250,7 +250,7 @@ func TestMaintainReadsOnlyTheRowsThatItCouldHaveOrphaned(t *testing.T) {
 	} {
 		spy.reset()
 		migrate(t, db, script)
-		if polls := spy.polls.Load(); polls > 2*idle != readsAll {
+		if polls := spy.polls.Load(); polls > idle+300 != readsAll {
 			t.Errorf("%d polls, against %d for an empty script, in %s", polls, idle, script)
 		}
 	}

@@ -25,7 +25,7 @@ func claimFile(path, engine string) (*claim, error) {
 			continue
 		}
 		for c := range held {
-			if sameFile(c.path, path) {
+			if SameFile(c.path, path) {
 				return nil, dberr.New(dberr.Misuse, "", "this process has it open with %s, whose locks %s would break; give every Open of a file the same Engine", other, engine)
 			}
 		}
@@ -38,6 +38,13 @@ func claimFile(path, engine string) (*claim, error) {
 	return c, nil
 }
 
+// admit refuses a file that the other engine has open.
+func (c *Conn) admit(path string) error {
+	held, err := claimFile(path, c.db.Engine.Name())
+	held.release()
+	return err
+}
+
 // release does nothing for a nil claim.
 func (c *claim) release() {
 	if c != nil {
@@ -47,12 +54,12 @@ func (c *claim) release() {
 	}
 }
 
-// sameFile sees through links, also if the file is yet to be created.
-func sameFile(a, b string) bool {
+// SameFile sees through links, also if the file is yet to be created.
+func SameFile(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
 	if errFirst == nil && errSecond == nil {
 		return os.SameFile(first, second)
 	}
-	return a == b || filepath.Base(a) == filepath.Base(b) && sameFile(filepath.Dir(a), filepath.Dir(b))
+	return a == b || filepath.Base(a) == filepath.Base(b) && SameFile(filepath.Dir(a), filepath.Dir(b))
 }

@@ -70,6 +70,7 @@ type Conn struct {
 	walPath  string
 	pageSize int
 	attached bool
+	claims   []*claim // on attached files
 	layout   layout
 }
 
@@ -95,6 +96,9 @@ func (c *Conn) abandon() {
 func (c *Conn) forget() {
 	c.broken, c.released, c.schemaKnown, c.index = true, true, false, nil
 	c.returnShare()
+	for _, held := range c.claims {
+		held.release()
+	}
 }
 
 func errBroken(query string) error {
@@ -120,8 +124,10 @@ func (c *Conn) translate(query string, err error) error {
 		return c.stop.Err()
 	case primary == dberr.Busy:
 		message += ": another process or another open of " + c.db.Path + " holds a lock"
+	case c.db.Access == ReadOnly && (primary == dberr.CantOpen || primary == dberr.ReadOnly && failure.Code != primary):
+		message += ": reading a file in WAL mode needs its -wal and -shm files, or the right to create them; if nothing changes the file, use the Immutable mode"
 	case primary == dberr.NoMemory:
-		message += fmt.Sprintf(": the statement needs more than the %d MiB that a connection may use", c.db.MemoryBytes>>20)
+		message += fmt.Sprintf(": the statement needs more than a connection may use, which is %d MiB unless hard_heap_limit is lower", c.db.MemoryBytes>>20)
 	}
 	if failure.Cause != nil {
 		return dberr.New(failure.Code, query, "%s: %w", message, failure.Cause)

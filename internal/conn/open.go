@@ -18,7 +18,7 @@ func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Co
 	c.raw, err = d.Engine.Open(ctx, engine.Config{
 		Location: engine.Location{Path: d.Path, Memory: d.memory},
 		ReadOnly: role == Reader, Create: role == Writer, Immutable: d.Access == Immutable, Bare: role == Checkpointer,
-		BusyTimeout: d.BusyTimeout, SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped,
+		BusyTimeout: d.BusyTimeout, SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped, Admit: c.admit,
 	})
 	if err != nil {
 		c.forget()
@@ -104,6 +104,16 @@ func (c *Conn) findFiles() error {
 	}
 	c.walPath = databases[0][2] + "-wal"
 	c.attached = slices.ContainsFunc(databases[1:], func(row []string) bool { return row[1] != "temp" })
+	for _, row := range databases[1:] {
+		if row[2] == "" {
+			continue
+		}
+		held, err := claimFile(row[2], c.db.Engine.Name())
+		if err != nil {
+			return err
+		}
+		c.claims = append(c.claims, held)
+	}
 	if mode, err := c.pragma("journal_mode"); err != nil || mode != "wal" {
 		return err
 	}

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -141,9 +142,31 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 		s.rest = rest
 	}
 	s.params = describeParams(s.raw.Params())
-	if err := s.complete(); err != nil {
+	if err = c.refuseQuotedText(s); err == nil {
+		err = s.complete()
+	}
+	if err != nil {
 		c.finalize(s.raw)
 		return nil, err
 	}
 	return s, nil
+}
+
+// refuseQuotedText keeps a mistyped "column" from becoming text. SQLite has one switch
+// for that, which must stay on for the views, triggers and checks of older files.
+func (c *Conn) refuseQuotedText(s *Stmt) error {
+	strict := sqltext.OnlyNames(s.SQL)
+	if strict == s.SQL || s.pragma {
+		return nil
+	}
+	twin, _, err := c.raw.Prepare(strict, nil)
+	c.finalize(twin)
+	if err = c.translate(s.SQL, err); err == nil || c.broken || c.stopped() {
+		return err
+	}
+	if failure, ok := errors.AsType[*dberr.Error](err); ok && strings.HasPrefix(failure.Message, "no such column: ") {
+		name := strings.TrimPrefix(failure.Message, "no such column: ")
+		failure.Message = `no such column: "` + name + `" - should this be a string literal in single-quotes?`
+	}
+	return err
 }

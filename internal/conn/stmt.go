@@ -49,6 +49,9 @@ func (s *Stmt) Alone() bool { return s.alone && s.rest == "" }
 // OutsideTransaction is [Stmt.Alone] for a statement that may be part of a script.
 func (s *Stmt) OutsideTransaction() bool { return s.alone }
 
+// Detaches reports whether the statement is DETACH.
+func (s *Stmt) Detaches() bool { return s.detach }
+
 // Savepoint reports whether the statement opens, releases or undoes a savepoint.
 func (s *Stmt) Savepoint() bool { return s.savepoint }
 

@@ -44,7 +44,7 @@ func (c *Conn) ForgetUser() {
 	if c.broken {
 		return
 	}
-	c.raw.ClearLastInsertID()
+	c.raw.SetLastInsertID(0)
 	if deferredKeys {
 		c.schemaKnown = false
 		if _, err := c.pragma("defer_foreign_keys=0"); err != nil {

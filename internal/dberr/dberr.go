@@ -3,7 +3,6 @@
 package dberr
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,16 +20,8 @@ var (
 	ErrNested        = errors.New("litepace: write through the DB inside its own write callback; use the callback's Tx")
 	ErrAborted       = errors.New("litepace: transaction aborted; nothing was written and it is safe to retry")
 	ErrCommitUnknown = errors.New("litepace: the commit may or may not have happened")
-	ErrClosed        = closedError()
+	ErrClosed        = errors.New("litepace: database is closed")
 )
-
-// closedError returns the error of a closed sql.DB, which has no name of its own,
-// so that one check serves the DB and its database/sql handle.
-func closedError() error {
-	std := sql.OpenDB(nil)
-	_ = std.Close() // it has no connections
-	return std.Ping()
-}
 
 // SQLite's result codes: https://sqlite.org/rescode.html
 const (

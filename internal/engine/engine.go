@@ -19,7 +19,7 @@ import (
 type Engine interface {
 	// Name is for messages. Two engines of one name may open the same file in one process.
 	Name() string
-	// Open returns a connection on which double quotes mean names, the schema is not trusted,
+	// Open returns a connection on which double quotes may hold text, the schema may use SQLite's own features,
 	// nothing checkpoints by itself, and no bound value is looked up in the samples of ANALYZE.
 	Open(ctx context.Context, config Config) (Conn, error)
 	// NewMemory returns an empty database in memory, whose readers do not block its writer.
@@ -52,6 +52,8 @@ type Config struct {
 	SpillTo string
 	// MemoryBytes is the most that the connection may allocate, beside [Engine.MapBytes] if it is ReadOnly.
 	MemoryBytes int64
+	// Admit, unless it is nil, may refuse a file before an engine opens it whose Close would drop the locks of another.
+	Admit func(path string) error
 	// Stopped is asked before and during a statement, and while it waits for a lock.
 	// If it says so, the statement fails as interrupted or busy.
 	Stopped func() bool
@@ -65,6 +67,8 @@ type Conn interface {
 	// CopyTo writes one snapshot into an empty database. No transaction may be open.
 	CopyTo(target Location) error
 	Define(f Function) error
+	// DefineCollation's compare must not keep its strings. If it panics, nothing commits and the error is Fatal.
+	DefineCollation(name string, compare func(a, b string) int) error
 	// WatchRows has note told of each row that is inserted or updated in a table with rowids.
 	WatchRows(note func(table string, rowID int64))
 	Set(flag Flag, on bool) error
@@ -76,7 +80,8 @@ type Conn interface {
 	ViolatesDeferredKeys() bool
 	// Changes returns what SQL's changes() and total_changes() would.
 	Changes() (last, total int64)
-	ClearLastInsertID()
+	LastInsertID() int64
+	SetLastInsertID(id int64)
 	CacheMisses() int
 	// Trim gives back memory that a large statement has left unused. It reports false if only Close can.
 	Trim() bool
@@ -151,16 +156,6 @@ const SlackBytes = 8 << 20
 // ListTable is a table-valued function over a bound list. With it one
 // statement serves lists of every length, beyond SQLite's limit on parameters.
 const ListTable = "litepace_list"
-
-// Function is an SQL function written in Go.
-type Function struct {
-	Name  string
-	Arity int // or -1 for any
-	// Only an Innocuous function may be called by the schema.
-	Deterministic, Innocuous bool
-	// Call must not keep its args. Only the text of its error reaches SQLite.
-	Call func(args []value.Value) (value.Value, error)
-}
 
 // Flag is an option of a connection: https://sqlite.org/c3ref/c_dbconfig_defensive.html
 type Flag int

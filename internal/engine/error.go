@@ -1,27 +1,31 @@
 package engine
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 
 	"github.com/litepace/litepace/internal/dberr"
-	"github.com/litepace/litepace/internal/value"
 )
 
 // Error is every failure of a [Conn] or [Stmt].
 type Error struct {
 	Code    int // extended
 	Message string
-	Cause   error // of the operating system, if any
-	Fatal   bool  // the connection cannot be used again
+	Text    string // as sqlite3_errmsg has it; empty if the failure is not SQLite's
+	Cause   error  // of the operating system, if any
+	Fatal   bool   // the connection cannot be used again
 }
 
 func (e *Error) Error() string { return e.Message }
 
 // NewError takes a message that begins with the text of its code. It drops that where it adds nothing.
 func NewError(code int, message string, cause error) *Error {
-	message = strings.TrimPrefix(message, "SQL logic error: ")
-	return &Error{Code: code, Message: strings.TrimPrefix(message, "constraint failed: "), Cause: cause}
+	general, detail, _ := strings.Cut(message, ": ")
+	text := cmp.Or(detail, general)
+	if general == "SQL logic error" || general == "constraint failed" {
+		message = text
+	}
+	return &Error{Code: code, Message: message, Text: text, Cause: cause}
 }
 
 // AfterWALWrite returns e with the failure of the last write to the WAL, which SQLite forgets as it cleans up.
@@ -35,18 +39,4 @@ func (e *Error) AfterWALWrite(failure error, landed bool) *Error {
 	default:
 		return e
 	}
-}
-
-// Invoke keeps a panic from unwinding through SQLite, and through a goroutine that may be another caller's.
-// Its error has no result code, which could make SQLite drop the transaction.
-func (f *Function) Invoke(args []value.Value) (result value.Value, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("function %s: panic: %v", f.Name, cause)
-		}
-	}()
-	if result, err = f.Call(args); err != nil {
-		err = fmt.Errorf("function %s: %s", f.Name, err.Error())
-	}
-	return result, err
 }

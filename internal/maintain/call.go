@@ -69,6 +69,8 @@ func (c *call) place(s *conn.Stmt) (err error) {
 		c.inherited = false
 		err = c.check()
 	case control != "":
+	case c.implicit && s.Detaches(): // SQLite detaches no file that has uncommitted changes
+		err = c.commit()
 	case !open && s.Savepoint() && !s.Script():
 		return s.CheckStandsAlone() // its RELEASE would be a commit
 	case !open && (s.Writes() || s.Savepoint()) && !s.OutsideTransaction():

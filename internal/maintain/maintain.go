@@ -32,10 +32,11 @@ func Run(ctx context.Context, db *conn.Database, w *writer.Writer, fn func(conte
 		return err
 	}
 	m := &maintenance{Exclusion: exclusion, db: db, turn: make(chan struct{}, 1)}
-	std := sqldriver.Open(pool{m})
+	std := sqldriver.Open(pool{m}, db.Path)
 	end := sync.OnceValue(m.close)
 	defer func() {
-		if closeErr := errors.Join(end(), std.Close()); err == nil {
+		defer sqldriver.Retire(std)
+		if closeErr := end(); err == nil {
 			err = closeErr
 		}
 	}()

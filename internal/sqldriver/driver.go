@@ -8,6 +8,8 @@ import (
 	"database/sql/driver"
 	"errors"
 	"math"
+	"reflect"
+	"strings"
 
 	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
@@ -37,18 +39,39 @@ type Tx interface {
 	Rollback()
 }
 
-// Open returns a handle whose calls all go to backend.
-func Open(backend Backend) *sql.DB {
-	std := sql.OpenDB(connector{backend})
+// Open returns a handle whose calls all go to backend, which is the database at path.
+func Open(backend Backend, path string) *sql.DB {
+	std := sql.OpenDB(connector{backend, path})
 	std.SetMaxIdleConns(math.MaxInt)
 	return std
 }
 
-type connector struct{ backend Backend }
+// Retire frees what a handle holds, but lets its calls reach the backend, which has an error of its own for them.
+// Close would give them the one error that all closed handles of the process share.
+func Retire(std *sql.DB) {
+	std.SetMaxIdleConns(0)
+	// That goroutine opens connections only for a pool with a limit. It is all that is left.
+	stopOpener := (*func())(reflect.ValueOf(std).Elem().FieldByName("stop").Addr().UnsafePointer())
+	std.SetMaxOpenConns(0)
+	(*stopOpener)()
+}
+
+type connector struct {
+	backend Backend
+	path    string
+}
 
 func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Open("") }
 func (c connector) Driver() driver.Driver                        { return c }
-func (c connector) Open(string) (driver.Conn, error)             { return &connection{backend: c.backend}, nil }
+
+func (c connector) Open(name string) (driver.Conn, error) {
+	file, _, _ := strings.Cut(strings.TrimPrefix(name, "file:"), "?")
+	if file != "" && file != c.path && !conn.SameFile(file, c.path) {
+		return nil, dberr.New(dberr.Misuse, "", "this driver belongs to the open database %s, and cannot open %s; "+
+			"for a driver that opens any file, import github.com/litepace/litepace/stdlib", c.path, file)
+	}
+	return &connection{backend: c.backend}, nil
+}
 
 // connection has one user at a time.
 type connection struct {

@@ -77,7 +77,13 @@ func (v *Value) Any() any {
 // Column describes one column of a result.
 type Column struct {
 	Name     string
-	Declared string // the type in CREATE TABLE, in upper case; empty for an expression
+	Type     string // as CREATE TABLE has it; empty for an expression
+	Declared string // the same in upper case
+}
+
+// NewColumn returns a column of a declared type.
+func NewColumn(name, declared string) Column {
+	return Column{name, declared, strings.ToUpper(declared)}
 }
 
 // HoldsTime reports whether the column was declared as a date or time.

@@ -22,15 +22,18 @@ enum { LP_CELL_BYTES = 8 + 3 * sizeof(void *) };
 
 // What Go reads and writes without a call. C brings it up to date whenever it returns or calls back.
 typedef struct {
-  int64_t changes, total_changes, insert_id;
+  int64_t changes, total_changes, last_insert_id, insert_id;
   int64_t used_bytes, peak_bytes;
   int64_t wal_extent;
   int in_transaction, deferred_keys;
   int compiles, rows, width, done, reset; // of the last fetch; the first of a run too
   int wal_errno, wal_landed;              // of the last write to the WAL
 
-  int clear_insert_id, join_wal_writes, busy_ms;
+  int set_insert_id, broken, join_wal_writes, busy_ms;
 } lp_state;
+
+// The numbers of engine.Phase, and then the Result that ends a group.
+enum { LP_STEP, LP_INVERSE, LP_RESULT, LP_FINAL };
 
 // Flags for running a statement.
 enum { LP_COUNT_ID = 1, LP_LAST = 2, LP_BIG = 4 };
@@ -58,7 +61,8 @@ int lp_open(lp_conn *, const char *uri, const char *list_table);
 int lp_close(lp_conn *);
 void lp_free(lp_conn *);
 int lp_set(lp_conn *, int flag, int on);
-int lp_define(lp_conn *, const char *name, int arity, int flags, int index);
+int lp_define(lp_conn *, const char *name, int arity, int flags, int index, int is_aggregate);
+int lp_define_collation(lp_conn *, const char *name, int index);
 void lp_result(lp_conn *, sqlite3_context *, const lp_arg *, int is_error);
 void lp_watch_rows(lp_conn *);
 void lp_find_wal(lp_conn *);

@@ -14,7 +14,6 @@ import (
 
 	"github.com/litepace/litepace/internal/clock"
 	"github.com/litepace/litepace/internal/engine"
-	"github.com/litepace/litepace/internal/value"
 )
 
 func connOf(host C.uintptr_t) *conn {
@@ -53,18 +52,6 @@ func lpAuthorize(host C.uintptr_t, action C.int, first, second, database, trigge
 //export lpRow
 func lpRow(host C.uintptr_t, table *C.char, rowID C.int64_t) {
 	connOf(host).note(C.GoString(table), int64(rowID))
-}
-
-//export lpCall
-func lpCall(host C.uintptr_t, index C.int, context *C.sqlite3_context, cells unsafe.Pointer, count C.int) {
-	c := connOf(host)
-	result, err := c.functions[index].Invoke(unsafe.Slice((*value.Value)(cells), count))
-	if err != nil {
-		result = value.String(err.Error())
-	}
-	var e encoder // the connection's holds the text that is bound
-	e.value(&result)
-	C.lp_result(c.raw, context, e.finish(), boolean(err != nil))
 }
 
 type tempFile struct {

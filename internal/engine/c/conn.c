@@ -1,11 +1,30 @@
 // A connection, and the calls that SQLite makes back into Go.
 
+#include <time.h>
+
 #include "internal.h"
 
-// About every 50 microseconds, so that asking Go costs well under 1%.
-enum { STEPS_BETWEEN_POLLS = 4000 };
+// Go is asked about every 50 microseconds, which costs well under 1%. Some steps take far longer, so a cheap clock counts too.
+enum { STEPS_IN_TICK = 100, TICKS_BETWEEN_POLLS = 40 };
 
-static int on_progress(void *c) { return lpStopped(((lp_conn *)c)->host); }
+static long rough_time(void) {
+#ifdef CLOCK_MONOTONIC_COARSE
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_nsec;
+#else
+  return time(0);
+#endif
+}
+
+static int on_progress(void *conn) {
+  lp_conn *c = conn;
+  long now = rough_time();
+  if (++c->ticks < TICKS_BETWEEN_POLLS && now == c->polled_at) return 0;
+  c->ticks = 0;
+  c->polled_at = now;
+  return lpStopped(c->host);
+}
 
 static int on_busy(void *c, int count) { return lpBusy(((lp_conn *)c)->host, count); }
 
@@ -20,11 +39,11 @@ static int on_authorize(void *conn, int action, const char *first, const char *s
   int verdict = c->authorize ? lpAuthorize(c->host, action, (char *)first, (char *)second, (char *)database, (char *)trigger) : SQLITE_OK;
   // SQLite's limit would be the whole process's. As on the other engine, it is this connection's.
   if (!verdict && action == SQLITE_PRAGMA && second && !sqlite3_stricmp(first, "hard_heap_limit")) {
-    int64_t bytes = strtoll(second, 0, 10);
+    int64_t bytes = strtoll(second, 0, strpbrk(second, "xX") ? 16 : 10);
     if (bytes > 0 && bytes < c->limit_bytes) c->limit_bytes = bytes;
     return SQLITE_IGNORE;
   }
-  return verdict;
+  return !verdict && action == SQLITE_PRAGMA && c->has_collation && !sqlite3_stricmp(first, "threads") ? SQLITE_IGNORE : verdict;
 }
 
 static void restore_busy_handler(lp_conn *c) {
@@ -40,15 +59,16 @@ static void restore_busy_handler(lp_conn *c) {
 void lp_enter(lp_conn *c) {
   lp_current = c;
   if (c->busy_pragma) restore_busy_handler(c); // any sooner would have replaced the message of an error
-  if (c->state.clear_insert_id) {
-    c->state.clear_insert_id = 0;
-    sqlite3_set_last_insert_rowid(c->db, 0);
+  if (c->state.set_insert_id) {
+    c->state.set_insert_id = 0;
+    sqlite3_set_last_insert_rowid(c->db, c->state.last_insert_id);
   }
 }
 
 void lp_publish(lp_conn *c) {
   int unused;
   c->state.in_transaction = !sqlite3_get_autocommit(c->db);
+  c->state.last_insert_id = sqlite3_last_insert_rowid(c->db);
   c->state.changes = sqlite3_changes64(c->db);
   c->state.total_changes = sqlite3_total_changes64(c->db);
   sqlite3_db_status(c->db, SQLITE_DBSTATUS_DEFERRED_FKS, &c->state.deferred_keys, &unused, 0);
@@ -88,13 +108,13 @@ int lp_open(lp_conn *c, const char *uri, const char *list_table) {
     lp_current = 0;
     return rc;
   }
-  sqlite3_db_config(c->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-  sqlite3_db_config(c->db, SQLITE_DBCONFIG_DQS_DDL, 0, NULL);
-  sqlite3_db_config(c->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+  sqlite3_db_config(c->db, SQLITE_DBCONFIG_DQS_DML, 1, NULL);
+  sqlite3_db_config(c->db, SQLITE_DBCONFIG_DQS_DDL, 1, NULL);
+  sqlite3_db_config(c->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 1, NULL);
   sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, c->db, STAT4);
   sqlite3_wal_autocheckpoint(c->db, 0);
   sqlite3_busy_handler(c->db, on_busy, c);
-  sqlite3_progress_handler(c->db, STEPS_BETWEEN_POLLS, on_progress, c);
+  sqlite3_progress_handler(c->db, STEPS_IN_TICK, on_progress, c);
   sqlite3_set_authorizer(c->db, on_authorize, c);
   return lp_leave(c, list_table ? lp_register_tables(c->db, list_table) : SQLITE_OK);
 }
@@ -103,6 +123,7 @@ int lp_open(lp_conn *c, const char *uri, const char *list_table) {
 int lp_close(lp_conn *c) {
   lp_current = c;
   c->pages = 0;
+  lp_unguard_lock(c);
   int rc = sqlite3_close_v2(c->db);
   c->db = 0;
   lp_current = 0;
@@ -115,36 +136,6 @@ void lp_free(lp_conn *c) {
 }
 
 int lp_set(lp_conn *c, int flag, int on) { return sqlite3_db_config(c->db, flag, on, NULL); }
-
-static void on_call(sqlite3_context *context, int count, sqlite3_value **values) {
-  lp_conn *c = lp_current;
-  lp_cell cells[count + 1]; // a function takes at most 1,000 arguments
-  for (int i = 0; i < count; i++) {
-    if (lp_read_value(values[i], &cells[i])) {
-      sqlite3_result_error_nomem(context);
-      return;
-    }
-  }
-  lp_publish(c);
-  lp_current = 0; // the user's code may use another connection, or never return
-  lpCall(c->host, (int)(intptr_t)sqlite3_user_data(context), context, cells, count);
-  lp_current = c;
-}
-
-int lp_define(lp_conn *c, const char *name, int arity, int flags, int index) {
-  lp_enter(c);
-  return lp_leave(c, sqlite3_create_function_v2(c->db, name, arity, SQLITE_UTF8 | flags, (void *)(intptr_t)index, on_call, 0, 0, 0));
-}
-
-void lp_result(lp_conn *c, sqlite3_context *context, const lp_arg *a, int is_error) {
-  lp_current = c;
-  if (is_error) {
-    sqlite3_result_error(context, (const char *)(a + 1), (int)a->n);
-  } else {
-    lp_set_result(context, a);
-  }
-  lp_current = 0;
-}
 
 static void on_row(void *c, int action, const char *database, const char *table, i64 row_id) {
   if (action != SQLITE_DELETE) lpRow(((lp_conn *)c)->host, (char *)table, row_id);

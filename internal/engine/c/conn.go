@@ -25,13 +25,15 @@ type conn struct {
 	args       encoder
 
 	// For the callbacks.
-	stopped   func() bool
-	authorize engine.Authorizer
-	note      func(table string, rowID int64)
-	functions []engine.Function
-	spillTo   string
-	busySince time.Duration
-	tempError error // of the last temporary file that failed
+	stopped    func() bool
+	authorize  engine.Authorizer
+	note       func(table string, rowID int64)
+	functions  []engine.Function
+	collations []func(a, b string) int
+	fatal      error // a collation has panicked
+	spillTo    string
+	busySince  time.Duration
+	tempError  error // of the last temporary file that failed
 }
 
 func boolean(b bool) C.int {
@@ -71,14 +73,6 @@ func (c *conn) CopyTo(target engine.Location) error {
 	return engine.VacuumInto(c, engine.FileURI(path, "vfs="+C.LP_VFS))
 }
 
-func (c *conn) Define(f engine.Function) error {
-	name := C.CString(f.Name)
-	defer C.free(unsafe.Pointer(name))
-	flags := boolean(f.Deterministic)*C.SQLITE_DETERMINISTIC | boolean(f.Innocuous)*C.SQLITE_INNOCUOUS
-	c.functions = append(c.functions, f)
-	return c.translate(C.lp_define(c.raw, name, C.int(min(f.Arity, math.MaxInt32)), flags, C.int(len(c.functions)-1)))
-}
-
 func (c *conn) WatchRows(note func(table string, rowID int64)) {
 	c.note = note
 	C.lp_watch_rows(c.raw)
@@ -90,9 +84,13 @@ func (c *conn) Set(flag engine.Flag, on bool) error {
 
 func (c *conn) InTransaction() bool        { return c.state.in_transaction != 0 }
 func (c *conn) ViolatesDeferredKeys() bool { return c.state.deferred_keys != 0 }
-func (c *conn) ClearLastInsertID()         { c.state.clear_insert_id = 1 }
+func (c *conn) LastInsertID() int64        { return int64(c.state.last_insert_id) }
 func (c *conn) JoinWALWrites(on bool)      { c.state.join_wal_writes = boolean(on) }
 func (c *conn) WALIndex() *[6]uint64       { return (*[6]uint64)(C.lp_wal_index(c.raw)) }
+
+func (c *conn) SetLastInsertID(id int64) {
+	c.state.last_insert_id, c.state.set_insert_id = C.int64_t(id), 1
+}
 
 func (c *conn) Changes() (last, total int64) {
 	return int64(c.state.changes), int64(c.state.total_changes)

@@ -52,6 +52,7 @@ func (m *memory) Free() {
 	defer m.mu.Unlock()
 	C.lp_store_release(m.store)
 	m.store = nil
+	C.lp_trim()
 }
 
 // locate returns the path under which c finds a database.

@@ -5,8 +5,10 @@ package c
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/engine"
@@ -103,6 +105,25 @@ func runOnce(t *testing.T, config engine.Config, script string) (rows string, er
 		return "", err
 	}
 	return (&enginetest.Conn{Conn: raw}).Try(script)
+}
+
+func TestSlowStepsArePolledByTheClock(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems have no cheap clock that fine")
+	}
+	config, calls := enginetest.NewFile(t), 0
+	config.Stopped = func() bool { return calls > 0 }
+	c := enginetest.Open(t, Engine{}, config)
+	if err := c.Define(engine.Function{Name: "slow", Call: func([]value.Value) (value.Value, error) {
+		calls++
+		time.Sleep(2 * time.Millisecond)
+		return value.Value{}, nil
+	}}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Try("SELECT slow() FROM generate_series(1, 5000)"); err == nil || calls > 100 {
+		t.Fatalf("%d calls: %v", calls, err)
+	}
 }
 
 func TestReadersSharePagesAcrossCommits(t *testing.T) {

@@ -56,6 +56,9 @@ func (c *conn) translate(rc C.int) error {
 var mathFunctions = strings.Fields(`acos acosh asin asinh atan atan2 atanh ceil ceiling cos cosh degrees exp
 	floor ln log log10 log2 mod pi pow power radians sin sinh sqrt tan tanh trunc`)
 
+// The modules, functions and collations of the cgo-free engine alone start with these.
+var pureOnly = strings.Fields("vec1 geopoly regexp decimal ieee754 base64 soundex uint")
+
 // missingTag says how to get a feature that mattn/go-sqlite3 has left out.
 func missingTag(message string) string {
 	_, missing, _ := strings.Cut(strings.ToLower(message), "no such ")
@@ -64,7 +67,7 @@ func missingTag(message string) string {
 		return "; the C engine has it when built with -tags sqlite_fts5"
 	case kind == "function" && slices.Contains(mathFunctions, name):
 		return "; the C engine has it when built with -tags sqlite_math_functions"
-	case kind == "module" && name == "vec1", kind == "function" && name == "regexp":
+	case kind != "table" && kind != "column" && slices.ContainsFunc(pureOnly, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 		return "; only the cgo-free engine has it built in"
 	default:
 		return ""

@@ -37,6 +37,10 @@ struct lp_conn {
   sqlite3_io_methods main_methods;
   lp_reader main_read;
   int authorize;   // Go wants to hear of the statement being compiled
+  int has_collation;
+  int guarded, guard_fd;
+  int ticks;        // of the progress handler, since Go was asked
+  long polled_at;
   int busy_pragma; // SQLite's own busy handler is in place for a PRAGMA
   lp_cell cells[LP_CELLS];
   char text[LP_TEXT_BYTES];
@@ -48,6 +52,8 @@ extern __thread lp_conn *lp_current;
 void lp_enter(lp_conn *);
 int lp_leave(lp_conn *, int rc);
 void lp_publish(lp_conn *);
+void lp_guard_lock(lp_conn *);
+void lp_unguard_lock(lp_conn *);
 
 int lp_read_value(sqlite3_value *, lp_cell *);
 void lp_set_result(sqlite3_context *, const lp_arg *);
@@ -86,7 +92,8 @@ int lpStopped(uintptr_t host);
 int lpBusy(uintptr_t host, int count);
 int lpAuthorize(uintptr_t host, int action, char *first, char *second, char *database, char *trigger);
 void lpRow(uintptr_t host, char *table, int64_t row_id);
-void lpCall(uintptr_t host, int index, sqlite3_context *, void *cells, int count);
+void lpCall(uintptr_t host, int index, sqlite3_context *, uintptr_t *group, int phase, void *cells, int count);
+int lpCompare(uintptr_t host, int index, char *a, int a_bytes, char *b, int b_bytes);
 uintptr_t lpTempOpen(uintptr_t host);
 int lpTempRead(uintptr_t file, void *p, int bytes, int64_t offset);
 int lpTempWrite(uintptr_t file, void *p, int bytes, int64_t offset);

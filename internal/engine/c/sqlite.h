@@ -23,7 +23,7 @@ enum {
   SQLITE_IOERR_TRUNCATE = 10 | 6 << 8, SQLITE_IOERR_FSTAT = 10 | 7 << 8, SQLITE_IOERR_NOMEM = 10 | 12 << 8,
 };
 enum { SQLITE_INTEGER = 1, SQLITE_FLOAT, SQLITE_TEXT, SQLITE_BLOB, SQLITE_NULL };
-enum { SQLITE_UTF8 = 1, SQLITE_DETERMINISTIC = 0x800, SQLITE_INNOCUOUS = 0x200000 };
+enum { SQLITE_UTF8 = 1, SQLITE_DETERMINISTIC = 0x800, SQLITE_DIRECTONLY = 0x80000, SQLITE_INNOCUOUS = 0x200000 };
 enum {
   SQLITE_OPEN_READWRITE = 0x2, SQLITE_OPEN_CREATE = 0x4, SQLITE_OPEN_URI = 0x40, SQLITE_OPEN_MAIN_DB = 0x100,
   SQLITE_OPEN_NOMUTEX = 0x8000, SQLITE_OPEN_PRIVATECACHE = 0x40000, SQLITE_OPEN_WAL = 0x80000, SQLITE_OPEN_EXRESCODE = 0x2000000,
@@ -39,7 +39,7 @@ enum { SQLITE_DBCONFIG_DQS_DML = 1013, SQLITE_DBCONFIG_DQS_DDL = 1014, SQLITE_DB
 enum { SQLITE_DBSTATUS_CACHE_MISS = 8, SQLITE_DBSTATUS_DEFERRED_FKS = 10, SQLITE_STMTSTATUS_REPREPARE = 5 };
 enum { SQLITE_DELETE = 9, SQLITE_IGNORE = 2, SQLITE_PRAGMA = 19, SQLITE_READ = 20, SQLITE_SELECT = 21, SQLITE_RECURSIVE = 33 };
 enum { SQLITE_PREPARE_PERSISTENT = 1, SQLITE_MUTEX_FAST = 0, SQLITE_VTAB_INNOCUOUS = 2 };
-enum { SQLITE_INDEX_CONSTRAINT_EQ = 2, SQLITE_TESTCTRL_OPTIMIZATIONS = 15 };
+enum { SQLITE_INDEX_CONSTRAINT_EQ = 2, SQLITE_LIMIT_WORKER_THREADS = 11, SQLITE_TESTCTRL_OPTIMIZATIONS = 15 };
 
 typedef struct {
   void *(*xMalloc)(int);
@@ -151,6 +151,7 @@ int sqlite3_close(sqlite3 *);
 int sqlite3_close_v2(sqlite3 *);
 int sqlite3_db_config(sqlite3 *, int, ...);
 int sqlite3_db_status(sqlite3 *, int, int *, int *, int);
+const char *sqlite3_db_filename(sqlite3 *, const char *);
 int sqlite3_db_readonly(sqlite3 *, const char *);
 int sqlite3_file_control(sqlite3 *, const char *, int, void *);
 int sqlite3_get_autocommit(sqlite3 *);
@@ -167,6 +168,9 @@ int sqlite3_busy_handler(sqlite3 *, int (*)(void *, int), void *);
 void sqlite3_progress_handler(sqlite3 *, int, int (*)(void *), void *);
 int sqlite3_set_authorizer(sqlite3 *, int (*)(void *, int, const char *, const char *, const char *, const char *), void *);
 void *sqlite3_update_hook(sqlite3 *, void (*)(void *, int, const char *, const char *, i64), void *);
+void *sqlite3_commit_hook(sqlite3 *, int (*)(void *), void *);
+void sqlite3_interrupt(sqlite3 *);
+int sqlite3_limit(sqlite3 *, int, int);
 int sqlite3_wal_autocheckpoint(sqlite3 *, int);
 int sqlite3_wal_checkpoint_v2(sqlite3 *, const char *, int, int *, int *);
 
@@ -201,6 +205,10 @@ void *sqlite3_value_pointer(sqlite3_value *, const char *);
 
 int sqlite3_create_function_v2(sqlite3 *, const char *, int, int, void *, void (*)(sqlite3_context *, int, sqlite3_value **),
                                void (*)(sqlite3_context *, int, sqlite3_value **), void (*)(sqlite3_context *), destructor);
+int sqlite3_create_window_function(sqlite3 *, const char *, int, int, void *, void (*)(sqlite3_context *, int, sqlite3_value **),
+                                   void (*)(sqlite3_context *), void (*)(sqlite3_context *), void (*)(sqlite3_context *, int, sqlite3_value **), destructor);
+int sqlite3_create_collation_v2(sqlite3 *, const char *, int, void *, int (*)(void *, int, const void *, int, const void *), destructor);
+void *sqlite3_aggregate_context(sqlite3_context *, int);
 void *sqlite3_user_data(sqlite3_context *);
 void sqlite3_result_null(sqlite3_context *);
 void sqlite3_result_int64(sqlite3_context *, i64);

@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"math"
-	"strings"
 	"unsafe"
 
 	"github.com/litepace/litepace/internal/engine"
@@ -40,8 +39,8 @@ func (s *stmt) Params() []string {
 func (s *stmt) Columns() []value.Column {
 	list := make([]value.Column, C.sqlite3_column_count(s.raw))
 	for i := range list {
-		list[i].Name = C.GoString(C.lp_column_name(s.c.raw, s.raw, C.int(i), 0))
-		list[i].Declared = strings.ToUpper(C.GoString(C.lp_column_name(s.c.raw, s.raw, C.int(i), 1)))
+		name := C.GoString(C.lp_column_name(s.c.raw, s.raw, C.int(i), 0))
+		list[i] = value.NewColumn(name, C.GoString(C.lp_column_name(s.c.raw, s.raw, C.int(i), 1)))
 	}
 	return list
 }
@@ -77,6 +76,9 @@ func (s *stmt) settle(rc C.int) error {
 	}
 	if !s.dirty {
 		s.big = 0
+	}
+	if s.c.fatal != nil {
+		return s.c.fatal
 	}
 	if rc == C.SQLITE_OK {
 		return nil
@@ -124,7 +126,9 @@ func (s *stmt) Fetch(args *value.Args, limit int, last bool) (engine.Batch, erro
 	rc := C.lp_fetch(c.raw, s.raw, encoded, boolean(last)*C.LP_LAST|s.big, C.int(min(limit, math.MaxInt32)))
 	c.args.shrink()
 	state := c.state
-	s.compiles = int(state.compiles)
+	if s.compiles = int(state.compiles); c.fatal != nil {
+		state.rows = 0
+	}
 	return engine.Batch{Cells: unsafe.Slice(c.cells, state.rows*state.width), Rows: int(state.rows), Done: state.done != 0}, s.settle(rc)
 }
 

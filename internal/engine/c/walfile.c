@@ -122,5 +122,6 @@ void lp_find_wal(lp_conn *c) {
   if (file && file->pMethods == &methods) {
     c->wal = (lp_wal *)file;
     c->wal->owner = c;
+    lp_guard_lock(c);
   }
 }

@@ -19,8 +19,8 @@ func testSettings(t *testing.T, e engine.Engine) {
 	config := NewFile(t)
 	config.BusyTimeout = 1234 * time.Millisecond
 	c := Open(t, e, config)
-	equal(t, c.Run("PRAGMA trusted_schema; PRAGMA wal_autocheckpoint; PRAGMA busy_timeout; PRAGMA busy_timeout = 7; PRAGMA busy_timeout"), "0;0;1234;7;7")
-	fails(t, errorOf(c.Try(`SELECT "text"`)), plainError, "no such column")
+	equal(t, c.Run("PRAGMA trusted_schema; PRAGMA wal_autocheckpoint; PRAGMA busy_timeout; PRAGMA busy_timeout = 7; PRAGMA busy_timeout"), "1;0;1234;7;7")
+	equal(t, c.Run(`SELECT "text"`), "text")
 	c.Run("CREATE TABLE t(a)")
 	equal(t, c.Writable(), true)
 

@@ -21,7 +21,7 @@ func args(values ...value.Value) *value.Args { return &value.Args{Values: values
 
 func testPrepare(t *testing.T, e engine.Engine) {
 	c := Open(t, e, NewFile(t))
-	c.Run("CREATE TABLE t(a integer, b)")
+	c.Run("CREATE TABLE t(a Money, b)")
 	var actions []engine.Action
 	stmt, tail, err := c.Prepare("INSERT INTO t VALUES (?, :b) RETURNING a AS x; SELECT 2", func(action engine.Action, _, _, _, _ string) engine.Verdict {
 		actions = append(actions, action)
@@ -29,7 +29,7 @@ func testPrepare(t *testing.T, e engine.Engine) {
 	})
 	must(t, err)
 	equal(t, fmt.Sprintf("%q %v %q %v", tail, actions, stmt.Params(), stmt.ReadOnly()), fmt.Sprintf(`" SELECT 2" [%v] ["" ":b"] false`, engine.Insert))
-	equal(t, fmt.Sprint(c.Stmt("SELECT a, b + 1 AS c FROM t").Columns()), "[{a INTEGER} {c }]")
+	equal(t, fmt.Sprint(c.Stmt("SELECT a, b + 1 AS c FROM t").Columns()), "[{a Money MONEY} {c  }]")
 
 	_, _, err = c.Prepare("DELETE FROM t", func(engine.Action, string, string, string, string) engine.Verdict { return engine.Deny })
 	fails(t, err, dberr.Auth, "not authorized")
@@ -106,8 +106,9 @@ func testChange(t *testing.T, e engine.Engine) {
 	equal(t, c.ViolatesDeferredKeys() && c.InTransaction(), true)
 	equal(t, fmt.Sprint(c.Changes()), "1 3")
 	equal(t, fmt.Sprint(watched), "[6 7 6]")
-	c.ClearLastInsertID()
-	equal(t, c.Run("SELECT last_insert_rowid(), max(up) FROM t; ROLLBACK"), "0|8")
+	equal(t, c.LastInsertID(), 7)
+	c.SetLastInsertID(-3)
+	equal(t, c.Run("SELECT last_insert_rowid(), max(up) FROM t; ROLLBACK"), "-3|8")
 	equal(t, c.InTransaction(), false)
 }
 
@@ -169,4 +170,15 @@ func testStop(t *testing.T, e engine.Engine) {
 	}
 	patience = math.MaxInt
 	equal(t, c.Run("SELECT 1"), "1")
+}
+
+func testCollationPanic(t *testing.T, e engine.Engine) {
+	config := NewFile(t)
+	c := Open(t, e, config)
+	must(t, c.DefineCollation("fragile", func(a, b string) int { return int(a[0]) - int(b[0]) }))
+	c.Run("CREATE TABLE t(a COLLATE fragile); CREATE INDEX by_a ON t(a); INSERT INTO t VALUES ('a')")
+	err := errorOf(c.Try("INSERT INTO t VALUES ('')"))
+	equal(t, fatal(err) && strings.Contains(err.Error(), "index out of range"), true)
+	c.Abandon()
+	equal(t, Open(t, e, config).Run("SELECT max(rowid) FROM t NOT INDEXED"), "1")
 }

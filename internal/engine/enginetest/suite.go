@@ -21,6 +21,7 @@ func Test(t *testing.T, e engine.Engine) {
 		"a statement is compiled again only for need": testCompiles,
 		"a list is a table":                           testList,
 		"functions fail alone":                        testFunctions,
+		"a collation that panics commits nothing":     testCollationPanic,
 		"a statement stops when it is asked to":       testStop,
 		"a wait for a lock ends":                      testBusy,
 		"memory has a limit":                          testMemoryLimit,

@@ -9,7 +9,6 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/litepace/litepace/internal/engine"
-	"github.com/litepace/litepace/internal/value"
 )
 
 type conn struct {
@@ -60,28 +59,6 @@ func (c *conn) CopyTo(target engine.Location) error {
 	return engine.VacuumInto(c, engine.FileURI(path, "vfs="+vfs))
 }
 
-func (c *conn) Define(f engine.Function) (err error) {
-	defer c.guard(enter(), &err)
-	var flags sqlite3.FunctionFlag
-	if f.Deterministic {
-		flags |= sqlite3.DETERMINISTIC
-	}
-	if f.Innocuous {
-		flags |= sqlite3.INNOCUOUS
-	}
-	return c.translate(c.raw.CreateFunction(f.Name, f.Arity, flags, func(ctx sqlite3.Context, cells ...sqlite3.Value) {
-		args := make([]value.Value, len(cells))
-		for i, cell := range cells {
-			args[i] = cellValue(cell)
-		}
-		if result, err := f.Invoke(args); err != nil {
-			ctx.ResultError(err)
-		} else {
-			setResult(ctx, &result)
-		}
-	}))
-}
-
 func (c *conn) WatchRows(note func(table string, rowID int64)) {
 	c.raw.UpdateHook(func(action sqlite3.AuthorizerActionCode, _, table string, rowID int64) {
 		if action != sqlite3.AUTH_DELETE {
@@ -104,7 +81,8 @@ func (c *conn) InTransaction() bool          { return !c.raw.GetAutocommit() }
 func (c *conn) ViolatesDeferredKeys() bool   { return c.status(sqlite3.DBSTATUS_DEFERRED_FKS) != 0 }
 func (c *conn) CacheMisses() int             { return c.status(sqlite3.DBSTATUS_CACHE_MISS) }
 func (c *conn) Changes() (last, total int64) { return c.raw.Changes(), c.raw.TotalChanges() }
-func (c *conn) ClearLastInsertID()           { c.raw.SetLastInsertRowID(0) }
+func (c *conn) LastInsertID() int64          { return c.raw.LastInsertRowID() }
+func (c *conn) SetLastInsertID(id int64)     { c.raw.SetLastInsertRowID(id) }
 
 func (c *conn) Writable() bool {
 	readOnly, _ := c.raw.ReadOnly("main")

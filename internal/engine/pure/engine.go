@@ -65,7 +65,7 @@ func (Engine) Open(ctx context.Context, config engine.Config) (engine.Conn, erro
 func (c *conn) open(ctx context.Context, config engine.Config) (err error) {
 	defer c.guard(enter(), &err)
 	path, below := locate(config.Location)
-	c.vfsName = registerVFS(below, config.SpillTo)
+	c.vfsName = registerVFS(below, &config)
 	if config.ReadOnly {
 		config.MemoryBytes += mapBytes
 	}
@@ -79,8 +79,14 @@ func (c *conn) open(ctx context.Context, config engine.Config) (err error) {
 	}
 	c.heap.enlargeStack()
 	c.heap.disableStat4(c.raw)
+	for _, option := range []sqlite3.DBConfig{sqlite3.DBCONFIG_DQS_DML, sqlite3.DBCONFIG_DQS_DDL, sqlite3.DBCONFIG_TRUSTED_SCHEMA} {
+		if _, err := c.raw.Config(option, true); err != nil {
+			return c.translate(err)
+		}
+	}
 	if err = errors.Join(c.raw.BusyTimeout(config.BusyTimeout), c.raw.WALAutoCheckpoint(0), c.raw.SetAuthorizer(c.forward)); err == nil && !config.Bare {
-		err = errors.Join(fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw), registerList(c.raw))
+		err = errors.Join(fts5.Register(c.raw), rtree.Register(c.raw), vec1.Register(c.raw), registerList(c.raw),
+			registerMissing(c.raw, "fts3"), registerMissing(c.raw, "fts4"), registerMissing(c.raw, "fts4aux"))
 	}
 	return c.translate(err)
 }

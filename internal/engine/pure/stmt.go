@@ -1,8 +1,6 @@
 package pure
 
 import (
-	"strings"
-
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/internal/engine"
@@ -33,7 +31,7 @@ func (s *stmt) Params() []string {
 func (s *stmt) Columns() []value.Column {
 	list := make([]value.Column, s.raw.ColumnCount())
 	for i := range list {
-		list[i] = value.Column{Name: s.raw.ColumnName(i), Declared: strings.ToUpper(s.raw.ColumnDeclType(i))}
+		list[i] = value.NewColumn(s.raw.ColumnName(i), s.raw.ColumnDeclType(i))
 	}
 	return list
 }

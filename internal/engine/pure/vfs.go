@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/litepace/litepace/internal/engine"
@@ -28,7 +29,13 @@ func (t tunedVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File
 	case flags&vfs.OPEN_MAIN_JOURNAL != 0 && flags&vfs.OPEN_CREATE != 0:
 		createLike(name.Database(), name.String())
 	}
-	file, flags, err := t.VFSFilename.OpenFilename(name, flags)
+	asked := flags
+	file, flags, err := t.VFSFilename.OpenFilename(name, asked)
+	if err != nil && asked&vfs.OPEN_WAL != 0 { // as in C SQLite, a reader need not be able to write it
+		if readOnly, opened, again := t.VFSFilename.OpenFilename(name, asked&^(vfs.OPEN_READWRITE|vfs.OPEN_CREATE)|vfs.OPEN_READONLY); again == nil {
+			file, flags, err = readOnly, opened, nil
+		}
+	}
 	if err != nil {
 		return nil, flags, err
 	}
@@ -62,12 +69,12 @@ func createLike(database, path string) {
 // connVFS is the VFS of one connection, which decides where its temporary files go.
 type connVFS struct {
 	vfs.VFS
-	spillTo string
+	config *engine.Config
 }
 
-func registerVFS(below, spillTo string) (name string) {
+func registerVFS(below string, config *engine.Config) (name string) {
 	name = vfsName + "-" + strconv.FormatUint(vfsCount.Add(1), 10)
-	vfs.Register(name, connVFS{vfs.Find(below), spillTo})
+	vfs.Register(name, connVFS{vfs.Find(below), config})
 	return name
 }
 
@@ -77,8 +84,13 @@ func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File,
 	below, onDisk := v.VFS.(vfs.VFSFilename)
 	switch {
 	case name == nil || !onDisk && flags&vfs.OPEN_MAIN_DB == 0:
-		return tempFile{TempFile: engine.NewTempFile(v.spillTo)}, flags, nil
+		return tempFile{TempFile: engine.NewTempFile(v.config.SpillTo)}, flags, nil
 	case onDisk:
+		if flags&vfs.OPEN_MAIN_DB != 0 && v.config.Admit != nil {
+			if err := v.config.Admit(name.String()); err != nil {
+				return nil, flags, vfs.SystemError(err, sqlite3.CANTOPEN)
+			}
+		}
 		return below.OpenFilename(name, flags)
 	}
 	file, opened, err := v.Open(name.String(), flags)
