@@ -15,6 +15,7 @@ import (
 	"github.com/litepace/litepace/internal/conn"
 	"github.com/litepace/litepace/internal/dberr"
 	"github.com/litepace/litepace/internal/readers"
+	"github.com/litepace/litepace/internal/session"
 	"github.com/litepace/litepace/internal/sqldriver"
 	"github.com/litepace/litepace/internal/supervisor"
 	"github.com/litepace/litepace/internal/writer"
@@ -114,23 +115,36 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 		return err
 	}
 	db.file.Supervised = options.Mode == ReadWrite && supervisor.Present(db.file.Path)
-	if options.Mode == ReadWrite || options.Mode == Memory {
-		if db.writer, err = writer.Open(ctx, db.file); err != nil {
-			return err
-		}
+	opening := session.OpeningOf[Options](ctx)
+	if writes := options.Mode == ReadWrite || options.Mode == Memory; opening != nil {
+		err = db.connectSessions(ctx, opening, writes)
+	} else {
+		err = db.connect(ctx, writes)
 	}
-	if db.readers, err = readers.Open(ctx, db.file, options.Readers); err != nil || db.writer == nil {
+	if err != nil || db.writer == nil {
 		return err
 	}
 	var gate writer.Gate = writer.OpenGate{}
 	if options.Mode == ReadWrite {
-		db.checkpointer = checkpoint.Start(db.file, db.writer.WALPath(), db.readers, db.log)
+		db.checkpointer = checkpoint.Start(db.file, db.readers, db.log)
 		gate, db.syncer = db.checkpointer, supervisor.NewSyncer(db.file.Path)
 		db.readers.OnLargeWAL(db.checkpointer.Saw)
 	}
 	db.writer.Start(gate, db.readers.AwaitQueue)
-	db.optimizer.start(db)
+	if opening == nil { // a program that was written for mattn expects no table and no write but its own
+		db.optimizer.start(db)
+	}
 	return nil
+}
+
+func (db *DB) connect(ctx context.Context, writes bool) (err error) {
+	if writes {
+		if db.writer, err = writer.Open(ctx, db.file); err != nil {
+			return err
+		}
+	}
+	db.readers, err = readers.Open(ctx, db.file, db.file.Readers)
+	return err
 }
 
 // Close lets the calls in flight complete, and makes later ones return [ErrClosed].

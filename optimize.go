@@ -45,6 +45,9 @@ func (o *optimizer) start(db *DB) {
 func (o *optimizer) stop() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.timer == nil {
+		return
+	}
 	o.timer.Stop()
 	o.timer = nil
 	if o.db.writer.Idle() { // or Close would wait for the same write twice

@@ -99,19 +99,23 @@ func (o Options) withDefaults() (Options, error) {
 }
 
 func (o Options) database(path string) *conn.Database {
-	d := &conn.Database{
+	return &conn.Database{
 		Engine: cmp.Or[engine.Engine](engine.Unseal(o.Engine), engine.Default, pure.Engine{}),
-		Path:   path, Access: accessOf[o.Mode], FullSync: o.Durability == Full,
-		BusyTimeout: o.BusyTimeout, CacheBytes: o.CacheBytes, Readers: o.Readers, MemoryBytes: conn.DefaultMemoryBytes,
+		Path:   path, Access: accessOf[o.Mode], Profile: o.profile(),
+		CacheBytes: o.CacheBytes, Readers: o.Readers, MemoryBytes: conn.DefaultMemoryBytes,
 	}
+}
+
+func (o Options) profile() conn.Profile {
+	p := conn.Profile{FullSync: o.Durability == Full, BusyTimeout: o.BusyTimeout}
 	if o.OnConnect != nil {
-		d.OnConnect = func(ctx context.Context, c *conn.Conn) error {
+		p.OnConnect = func(ctx context.Context, c *conn.Conn) error {
 			handle := &Conn{c}
 			defer func() { handle.c = nil }()
 			return o.OnConnect(ctx, handle)
 		}
 	}
-	return d
+	return p
 }
 
 // Conn is a new connection, for the length of [Options.OnConnect].

@@ -61,14 +61,18 @@ func (b sqlBackend) Exec(ctx context.Context, query string, args *value.Args) (c
 
 func (b sqlBackend) Query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error {
 	span := b.db.startSpan(nil, "Query", query)
-	err := sqlStreamer.open(ctx, b.db, nil, stream, query, args)
+	return span.endWith(ctx, stream, b.db.query(ctx, query, args, stream))
+}
+
+func (db *DB) query(ctx context.Context, query string, args *value.Args, stream *rows.Stream) error {
+	err := sqlStreamer.open(ctx, db, nil, stream, query, args)
 	if errors.Is(err, conn.ErrWrites) {
 		// Given rows and an ended context, database/sql would report that as if nothing was written.
-		if err = b.db.streamFromWriter(ctx, stream, query, args); err == nil && ctx.Err() != nil {
+		if err = db.streamFromWriter(ctx, stream, query, args); err == nil && ctx.Err() != nil {
 			err = dberr.CommitFailed(fmt.Errorf("the context ended before its rows could be read: %w", ctx.Err()))
 		}
 	}
-	return span.endWith(ctx, stream, err)
+	return err
 }
 
 func (b sqlBackend) Begin(ctx context.Context, readOnly bool) (sqldriver.Tx, error) {
@@ -92,7 +96,11 @@ type sqlTx struct {
 var errRolledBack = errors.New("litepace: rolled back by its caller")
 
 func (t sqlTx) Commit() error { return t.tx.end(t.ctx, nil) }
-func (t sqlTx) Rollback()     { _ = t.tx.end(t.ctx, errRolledBack) } // whatever the error, nothing was written
+
+func (t sqlTx) Rollback() error {
+	_ = t.tx.end(t.ctx, errRolledBack) // whatever the error, nothing was written
+	return nil
+}
 
 func (t sqlTx) Check(ctx context.Context, query string) error {
 	return t.tx.use(ctx, func(c *conn.Conn) error { return c.Check(query) })

@@ -11,12 +11,8 @@ import (
 	"github.com/litepace/litepace/internal/value"
 )
 
-// A stream reads ahead, since a result that ends there needs no connection of its own.
-// It reads much further when connections are scarce, so that nested loops do not wait for each other.
-const (
-	readAheadBytes     = 64 << 10
-	longReadAheadBytes = 4 << 20
-)
+// A stream reads much further ahead when connections are scarce, so that nested loops do not wait for each other.
+const longReadAheadBytes = 4 << 20
 
 // streamer is a call whose rows the caller takes at its own pace.
 type streamer struct {
@@ -27,7 +23,7 @@ type streamer struct {
 
 var (
 	eachStreamer = streamer{"Each", 1, false}
-	sqlStreamer  = streamer{"Query", 256, true}
+	sqlStreamer  = streamer{"Query", rows.AheadRows, true}
 )
 
 // open starts a query. It returns [conn.ErrWrites], having done nothing, for a write that it does not run.
@@ -62,7 +58,7 @@ func (how streamer) onReader(ctx context.Context, db *DB, stream *rows.Stream, q
 	if err != nil {
 		return false, err
 	}
-	if left, err := stream.ReadAhead(s, how.ahead, readAheadBytes); !left {
+	if left, err := stream.ReadAhead(s, how.ahead, rows.AheadBytes); !left {
 		return true, err
 	}
 	if lease = r.TryDetach(caller.Method(how.method)); lease != nil {
@@ -86,7 +82,7 @@ func (how streamer) inTx(ctx context.Context, tx *Tx, stream *rows.Stream, relea
 		case s.Writes():
 			return rows.Finish(s, conn.ErrWrites)
 		}
-		if left, err = stream.ReadAhead(s, how.ahead, readAheadBytes); left {
+		if left, err = stream.ReadAhead(s, how.ahead, rows.AheadBytes); left {
 			stream.Continue(s, tx.streamHolder(), release)
 		}
 		return err

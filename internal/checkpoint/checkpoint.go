@@ -45,7 +45,6 @@ type Readers interface {
 // Checkpointer is the writer's gate.
 type Checkpointer struct {
 	db      *conn.Database
-	walPath string
 	readers Readers
 	log     *slog.Logger
 
@@ -79,10 +78,10 @@ type Checkpointer struct {
 }
 
 // Start returns a running Checkpointer.
-func Start(db *conn.Database, walPath string, readers Readers, log *slog.Logger) *Checkpointer {
+func Start(db *conn.Database, readers Readers, log *slog.Logger) *Checkpointer {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &Checkpointer{
-		db: db, walPath: walPath, readers: readers, log: log, cancel: cancel,
+		db: db, readers: readers, log: log, cancel: cancel,
 		token: make(chan struct{}, 1), working: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	c.supervisor.Database = db.Path
@@ -190,7 +189,7 @@ func (c *Checkpointer) Stats() (checkpoints, fileBytes int64) {
 }
 
 func (c *Checkpointer) fileBytes() int64 {
-	info, err := os.Stat(c.walPath)
+	info, err := os.Stat(c.db.WALPath())
 	if err != nil {
 		return 0
 	}

@@ -40,7 +40,7 @@ func inBubble(t *testing.T, test func(*testing.T, *fixture)) {
 		db, writer := conntest.New(t)
 		f := &fixture{t: t, writer: writer, reader: conntest.Open(t, db, conn.Reader)}
 		conntest.Exec(t, writer, "CREATE TABLE pad(b)")
-		f.Checkpointer = Start(db, writer.WALPath(), f, slog.New(slog.NewTextHandler(&f.logged, nil)))
+		f.Checkpointer = Start(db, f, slog.New(slog.NewTextHandler(&f.logged, nil)))
 		defer f.Stop()
 		synctest.Wait()
 		test(t, f)

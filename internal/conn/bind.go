@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,12 @@ type argSource struct {
 // take returns the value for each parameter of s.
 func (src *argSource) take(s *Stmt) ([]value.Value, error) {
 	args, p := src.args, &s.params
-	if args.Names != nil {
+	switch {
+	case args.Session != nil:
+		return src.takeLaxly(s)
+	case s.misquoted != nil:
+		return nil, s.misquoted
+	case args.Names != nil:
 		return src.takeNamed(s)
 	}
 	need := len(p.names)
@@ -92,6 +98,38 @@ func (src *argSource) takeNamed(s *Stmt) ([]value.Value, error) {
 	return values, nil
 }
 
+// takeLaxly binds as mattn/go-sqlite3 does: each statement takes as many arguments as it has
+// parameters, a named argument goes wherever its name stands, and what is left over is ignored.
+func (src *argSource) takeLaxly(s *Stmt) ([]value.Value, error) {
+	args, names := src.args, s.params.names
+	first := src.next
+	if left := len(args.Values) - first; left < len(names) {
+		text := fmt.Sprintf("not enough args to execute query: want %d got %d", len(names), left)
+		return nil, dberr.WithText(dberr.New(dberr.Range, s.SQL, "%s", text), text)
+	}
+	src.next += len(names)
+	if args.Names == nil {
+		return args.Values[first:src.next], nil
+	}
+	values := make([]value.Value, len(names))
+	for i := range values {
+		if args.Names[first+i] == "" {
+			values[i] = args.Values[first+i]
+		}
+	}
+	for i, name := range names {
+		if name == "" || name[0] == '?' {
+			continue
+		}
+		for at, given := range args.Names {
+			if given == name[1:] {
+				values[i] = args.Values[at]
+			}
+		}
+	}
+	return values, nil
+}
+
 // bind returns the statement to run, which is another one if there are lists.
 // It finishes s unless it returns it.
 func (s *Stmt) bind(src *argSource) (*Stmt, error) {
@@ -105,7 +143,7 @@ func (s *Stmt) bind(src *argSource) (*Stmt, error) {
 	}
 	// Copies, so that the caller's args can stay on its stack.
 	s.args.Values, s.args.Lists = append(s.args.Values[:0], values...), slices.Clone(src.args.Lists)
-	if err := s.c.noteUse(s); err != nil {
+	if err := s.c.noteUse(s, src.args.Session); err != nil {
 		_ = s.Finish() // it has not run
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type traits struct {
 	temporary bool     // changes the temporary database
 	extremes  bool     // calls min or max
 	lastRowID bool     // calls last_insert_rowid
+	counters  bool     // or changes, or total_changes
 	control   string   // BEGIN, COMMIT or ROLLBACK
 	drops     string   // the table of a DROP TABLE
 	local     string   // why it only makes sense inside a transaction
@@ -67,7 +68,7 @@ func (a authorizer) authorize(action engine.Action, first, second, database, tri
 		return c.refuseIfShared(t, "ATTACH and DETACH would reach one connection only; use OnConnect, or Maintain")
 	case engine.Savepoint:
 		t.local, t.savepoint = "a savepoint needs a transaction; use Write or BeginTx", true
-		if strings.HasPrefix(strings.ToLower(second), savepointPrefix) {
+		if c.role != Plain && strings.HasPrefix(strings.ToLower(second), savepointPrefix) {
 			t.refusal = "savepoint names that start with " + savepointPrefix + " are reserved"
 			return engine.Deny
 		}
@@ -92,8 +93,10 @@ func (t *traits) noteFunction(name string, standsAlone bool) {
 	switch name {
 	case "min", "max":
 		t.extremes = true
+	case "total_changes":
+		t.counters = true
 	case "last_insert_rowid", "changes":
-		t.lastRowID = t.lastRowID || name == "last_insert_rowid"
+		t.counters, t.lastRowID = true, t.lastRowID || name == "last_insert_rowid"
 		if standsAlone {
 			t.local = name + "() knows nothing of other calls; use the Result of Exec, or RETURNING"
 		}
@@ -103,7 +106,8 @@ func (t *traits) noteFunction(name string, standsAlone bool) {
 func (a authorizer) authorizePragma(name, argument, database string) engine.Verdict {
 	c, t := a.c, a.t
 	t.pragma = true
-	hasArgument := argument != "" || sqltext.PragmaHasArgument(a.sql)
+	_, _, hasArgument := sqltext.Pragma(a.sql)
+	hasArgument = hasArgument || argument != ""
 	switch {
 	case name == "wal_checkpoint" && c.db.Supervised:
 		return engine.Ignore // it would wait out the busy timeout for Litestream's read lock
@@ -122,7 +126,7 @@ func (a authorizer) authorizePragma(name, argument, database string) engine.Verd
 		if c.role == Reader {
 			return engine.Ignore
 		}
-		c.user.deferredKeys = true
+		c.user.deferredKeys, t.writes = true, c.role != Plain
 	case name == "foreign_keys" && c.role == Maintainer:
 		// A migration that ends by turning them on would make the next one's DROP TABLE cascade.
 		return engine.Ignore
@@ -137,7 +141,7 @@ func (a authorizer) authorizePragma(name, argument, database string) engine.Verd
 }
 
 func (c *Conn) refuseIfShared(t *traits, refusal string) engine.Verdict {
-	if c.role == Maintainer || c.role == settingUp {
+	if c.role == Maintainer || c.role == Plain || c.role == settingUp {
 		return engine.Allow
 	}
 	t.refusal = refusal
@@ -159,7 +163,7 @@ func (s *Stmt) complete() error {
 		// What was seen were changes to sqlite_schema, or the set-up of a virtual table.
 		t.changes, t.inserts = false, false
 	}
-	if !t.writes || t.changes || t.schema || t.pragma {
+	if !t.writes || t.changes || t.schema || t.pragma || t.control != "" {
 		return nil
 	}
 	// VACUUM has no authorizer action, but it has an opcode.

@@ -23,6 +23,7 @@ const (
 	Reader       Role = iota // runs read-only statements
 	Writer                   // runs users' writes inside transactions that it controls
 	Maintainer               // runs anything, with foreign keys off
+	Plain                    // runs anything, as SQLite does, for one caller at a time
 	Checkpointer             // runs no user code
 	settingUp                // any of those, while OnConnect runs a script
 )
@@ -41,6 +42,7 @@ type Conn struct {
 	raw      engine.Conn
 	db       *Database
 	role     Role
+	profile  *Profile
 	activity *Activity
 	stop     Interrupter
 	writing  bool // the running statement is one whose interruption would roll back the transaction
@@ -54,9 +56,11 @@ type Conn struct {
 	control map[string]engine.Stmt
 
 	generation  int  // of the schema
+	epoch       int  // counts the statements of its own that may change what a name means
 	schemaKnown bool // the open transaction is known to be in that generation
 
 	user      user
+	plain     plain
 	changed   map[string]*TableChanges // by a Maintainer
 	replacing struct {
 		generation int  // plus 1
@@ -67,7 +71,6 @@ type Conn struct {
 	analyses uint64 // Database.analyses when the connection was opened
 
 	index    *Version // in shared memory; may be nil
-	walPath  string
 	pageSize int
 	attached bool
 	claims   []*claim // on attached files
@@ -79,6 +82,9 @@ func (c *Conn) Watch(stop Interrupter) { c.stop = stop }
 
 // Writing reports whether an interrupt would now cost the whole transaction. A read can be stopped alone.
 func (c *Conn) Writing() bool { return c.writing }
+
+// Broken reports whether the connection has failed for good.
+func (c *Conn) Broken() bool { return c.broken }
 
 // Spent reports whether the connection should be replaced, once no transaction is open.
 func (c *Conn) Spent() bool { return c.broken || c.tainted || !c.raw.Trim() }
@@ -130,9 +136,9 @@ func (c *Conn) translate(query string, err error) error {
 		message += fmt.Sprintf(": the statement needs more than a connection may use, which is %d MiB unless hard_heap_limit is lower", c.db.MemoryBytes>>20)
 	}
 	if failure.Cause != nil {
-		return dberr.New(failure.Code, query, "%s: %w", message, failure.Cause)
+		return dberr.WithText(dberr.New(failure.Code, query, "%s: %w", message, failure.Cause), failure.Text)
 	}
-	return dberr.New(failure.Code, query, "%s", message)
+	return dberr.WithText(dberr.New(failure.Code, query, "%s", message), failure.Text)
 }
 
 // Close closes the connection and rolls back its transaction. A nil Conn is closed already.

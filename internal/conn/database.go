@@ -34,20 +34,33 @@ type Database struct {
 	Engine      engine.Engine
 	Path        string // absolute, unless Access is InMemory
 	Access      Access
-	FullSync    bool
-	Supervised  bool // by `litepace run`, so only Litestream may checkpoint
-	BusyTimeout time.Duration
+	Profile           // of the shared connections
+	Supervised  bool  // by `litepace run`, so only Litestream may checkpoint
 	CacheBytes  int64 // of each connection; 0 leaves it to the budget
 	Readers     int
 	MemoryBytes int64
-	OnConnect   func(context.Context, *Conn) error
 
 	memory   engine.Memory // for InMemory
 	claim    *claim        // otherwise
+	exists   atomic.Bool   // so a missing file has been deleted, and must not be made anew
+	walPath  string        // set by the first connection
 	budget   budget
 	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses atomic.Uint64
 }
+
+// Profile is the settings in which two opens of one database may differ.
+type Profile struct {
+	FullSync    bool
+	BusyTimeout time.Duration
+	OnConnect   func(context.Context, *Conn) error
+	// Lax gives the defaults of mattn/go-sqlite3: foreign keys are off, and the schema may call any function.
+	Lax     bool
+	Pragmas []Pragma // of a connection string
+}
+
+// Pragma is a setting. Its name must be a bare word.
+type Pragma struct{ Name, Value string }
 
 // directory is empty for a database that has no file.
 func (d *Database) directory() string {
@@ -68,8 +81,7 @@ func (d *Database) Acquire(ctx context.Context, file string) (err error) {
 		return err
 	}
 	source := &Database{
-		Engine: d.Engine, Path: file, Access: ReadOnly, OnConnect: d.OnConnect,
-		BusyTimeout: d.BusyTimeout, CacheBytes: d.CacheBytes, MemoryBytes: d.MemoryBytes,
+		Engine: d.Engine, Path: file, Access: ReadOnly, Profile: d.Profile, CacheBytes: d.CacheBytes, MemoryBytes: d.MemoryBytes,
 	}
 	defer source.Release()
 	if err := source.Acquire(ctx, file); err != nil {

@@ -34,35 +34,57 @@ func (s *Stmt) Exec(args *value.Args) (Result, error) { return s.ExecEach(args, 
 
 // ExecEach is [Stmt.Exec] with a function that sees each statement first, and may stop the script.
 func (s *Stmt) ExecEach(args *value.Args, before func(*Stmt) error) (total Result, err error) {
+	if s, err = s.runToLast(args, before, &total); err == nil {
+		err = s.runAndFinish(&total)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return total, nil
+}
+
+// QueryLast is [Stmt.ExecEach], but leaves the last statement's rows to be read. It returns nil if there is no statement.
+func (s *Stmt) QueryLast(args *value.Args, before func(*Stmt) error) (*Stmt, error) {
+	s, err := s.runToLast(args, before, new(Result))
+	if err == nil && s.raw == nil {
+		return nil, s.Finish()
+	}
+	return s, err
+}
+
+// runToLast runs a script up to its last statement, which it binds and returns.
+func (s *Stmt) runToLast(args *value.Args, before func(*Stmt) error, total *Result) (_ *Stmt, err error) {
 	source := argSource{args: args}
 	for {
 		c, rest := s.c, s.rest
 		if before != nil {
 			if err := before(s); err != nil {
 				_ = s.Finish() // it has not run
-				return Result{}, err
+				return nil, err
 			}
 		}
 		if s, err = s.renew(); err == nil {
 			s, err = s.bind(&source)
 		}
-		if err != nil {
-			return Result{}, err
+		if err != nil || rest == "" {
+			return s, err
 		}
-		result, err := s.run()
-		if finishErr := s.Finish(); err == nil {
-			err = finishErr
-		}
-		if err != nil {
-			return Result{}, err
-		}
-		if total.add(result); rest == "" {
-			return total, nil
+		if err := s.runAndFinish(total); err != nil {
+			return nil, err
 		}
 		if s, err = c.prepareRest(rest); err != nil {
-			return Result{}, err
+			return nil, err
 		}
 	}
+}
+
+func (s *Stmt) runAndFinish(total *Result) error {
+	result, err := s.run()
+	if finishErr := s.Finish(); err == nil {
+		err = finishErr
+	}
+	total.add(result)
+	return err
 }
 
 // prepareRest caches only the statements of short scripts: the key is all the text that follows.
@@ -94,6 +116,8 @@ func (s *Stmt) run() (Result, error) {
 	case s.control == "BEGIN" && c.role == Maintainer:
 		// SyncSchema reads, and a transaction that has read cannot wait for the write lock.
 		return Result{}, c.BeginWrite()
+	case s.control == "COMMIT" && c.role == Plain:
+		return Result{}, c.commit()
 	case !s.changes:
 		if err := s.checkDrop(); err != nil {
 			return Result{}, err

@@ -15,7 +15,7 @@ func (c *Conn) DefineFunction(f engine.Function) error {
 	if c.broken {
 		return errBroken("")
 	}
-	f.Innocuous = f.Innocuous || f.Deterministic
+	f.Innocuous = f.Innocuous || f.Deterministic || c.profile.Lax
 	return c.translate("", c.raw.Define(f))
 }
 

@@ -10,7 +10,8 @@ const readSchema = "SELECT 1 FROM sqlite_schema LIMIT 0"
 
 // SyncSchema fixes what the open transaction sees, and forgets the statements of older schemas.
 func (c *Conn) SyncSchema() error {
-	if c.schemaKnown || c.role == settingUp && !c.broken {
+	// A Plain connection passes no verdicts, and its snapshot must wait for its user's first statement.
+	if c.schemaKnown || (c.role == settingUp || c.role == Plain) && !c.broken {
 		return nil
 	}
 	if err := c.runControl(readSchema); err != nil {

@@ -12,6 +12,7 @@ const (
 	readerBudgetBytes = 128 << 20
 	mostReaderBytes   = 16 << 20
 	leastReaderBytes  = 256 << 10 // also once the budget is used up
+	plainCacheBytes   = 8 << 20   // outside the bound: their number is the user's
 	sharedCacheBytes  = 64 << 20  // on an engine that maps nothing
 
 	// The operating system counts a mapped page once for each mapping, as memory of the process.
@@ -46,6 +47,8 @@ func (c *Conn) firstCacheBytes() int64 {
 	case c.role == Reader:
 		c.share.cacheWanted = min(mostReaderBytes, readerBudgetBytes/2/int64(max(c.db.Readers, 1)))
 		return leastReaderBytes
+	case c.role == Plain:
+		return plainCacheBytes
 	default:
 		return writerCacheBytes
 	}

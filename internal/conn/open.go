@@ -12,13 +12,17 @@ import (
 
 // Open opens a connection, applies every setting and reads each back.
 func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Conn, error) {
-	c := &Conn{db: d, role: role, activity: activity, stop: ctx, cache: map[string]*Stmt{}, control: map[string]engine.Stmt{}}
+	return d.open(ctx, role, &d.Profile, activity)
+}
+
+func (d *Database) open(ctx context.Context, role Role, profile *Profile, activity *Activity) (*Conn, error) {
+	c := &Conn{db: d, role: role, profile: profile, activity: activity, stop: ctx, cache: map[string]*Stmt{}, control: map[string]engine.Stmt{}}
 	c.analyses, c.layout.wanted = d.analyses.Load(), map[string]string{}
 	var err error
 	c.raw, err = d.Engine.Open(ctx, engine.Config{
 		Location: engine.Location{Path: d.Path, Memory: d.memory},
-		ReadOnly: role == Reader, Create: role == Writer, Immutable: d.Access == Immutable, Bare: role == Checkpointer,
-		BusyTimeout: d.BusyTimeout, SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped, Admit: c.admit,
+		ReadOnly: c.readOnly(), Create: c.mayCreate(), Immutable: d.Access == Immutable, Bare: role == Checkpointer,
+		BusyTimeout: profile.BusyTimeout, SpillTo: d.directory(), MemoryBytes: d.MemoryBytes, Stopped: c.stopped, Admit: c.admit,
 	})
 	if err != nil {
 		c.forget()
@@ -39,16 +43,26 @@ func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Co
 			err = c.openFile()
 		}
 	}
+	if err == nil && role != Checkpointer {
+		err = c.applyPragmas()
+	}
 	if err == nil {
 		err = c.findFiles()
 	}
 	if err != nil {
 		return nil, err
 	}
+	d.exists.Store(true)
 	c.Watch(nil)
 	ready = true
 	return c, nil
 }
+
+func (c *Conn) readOnly() bool {
+	return c.role == Reader || c.db.Access == ReadOnly || c.db.Access == Immutable
+}
+
+func (c *Conn) mayCreate() bool { return !c.readOnly() && !c.db.exists.Load() }
 
 func (c *Conn) setUp() error {
 	if err := c.applySettings(); err != nil {
@@ -57,12 +71,17 @@ func (c *Conn) setUp() error {
 	if c.role == Maintainer {
 		c.watchChanges()
 	}
-	if c.role == Writer {
+	if c.role == Writer || c.role == Plain {
 		if err := c.countChangesByUser(); err != nil {
 			return err
 		}
 	}
-	if c.role == Writer && c.db.OnConnect != nil {
+	for _, p := range c.profile.Pragmas {
+		if c.mayCreate() && shapesFile(p.Name) {
+			c.layout.wanted[p.Name] = p.Value
+		}
+	}
+	if c.mayCreate() && (c.profile.OnConnect != nil || len(c.layout.wanted) > 0) {
 		pages, err := c.pragma("page_count")
 		if c.layout.open = pages == "0"; c.layout.open || err != nil {
 			return err
@@ -88,7 +107,7 @@ func (c *Conn) openFile() error {
 	if c.pageSize, err = strconv.Atoi(size); err != nil {
 		return err
 	}
-	if (c.role == Writer || c.role == Maintainer) && !c.raw.Writable() {
+	if !c.readOnly() && c.role != Checkpointer && !c.raw.Writable() {
 		return dberr.New(dberr.ReadOnly, "", "the file cannot be written; mend its permissions or use the ReadOnly mode")
 	}
 	c.share.mayMap = c.role == Reader && c.db.Access != InMemory && c.db.Engine.MapBytes() > 0
@@ -102,7 +121,9 @@ func (c *Conn) findFiles() error {
 	if err != nil {
 		return err
 	}
-	c.walPath = databases[0][2] + "-wal"
+	if !c.db.exists.Load() {
+		c.db.walPath = databases[0][2] + "-wal"
+	}
 	c.attached = slices.ContainsFunc(databases[1:], func(row []string) bool { return row[1] != "temp" })
 	for _, row := range databases[1:] {
 		if row[2] == "" {
@@ -128,14 +149,14 @@ func (c *Conn) findFiles() error {
 }
 
 func (c *Conn) runOnConnect(ctx context.Context) (err error) {
-	if c.db.OnConnect == nil {
+	if c.profile.OnConnect == nil {
 		return nil
 	}
 	// A commit across files is not atomic in WAL mode, so attached files are read-only.
 	if err := c.raw.Set(engine.AttachForWriting, false); err != nil {
 		return c.translate("", err)
 	}
-	err = c.db.OnConnect(ctx, c)
+	err = c.profile.OnConnect(ctx, c)
 	if err != nil {
 		return dberr.New(dberr.CodeOf(err), "", "OnConnect: %w", err)
 	}

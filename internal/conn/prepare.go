@@ -122,6 +122,11 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 		if sqltext.KeyAt(script[:end]) >= 0 {
 			return nil, dberr.New(dberr.Auth, script[:end], "this SQLite has no encryption, so a key would protect nothing; use an encrypted disk")
 		}
+		if c.role == Plain && sqltext.First(script).Is("pragma") {
+			s.raw, err = c.compilePragma(s, script[:end])
+			s.SQL = script[:end]
+			break
+		}
 		s.traits = traits{}
 		s.raw, tail, err = c.raw.Prepare(script[:end], authorizer{c, &s.traits, script[:end]}.authorize)
 		s.SQL = script[:end-len(tail)]
@@ -142,7 +147,10 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 		s.rest = rest
 	}
 	s.params = describeParams(s.raw.Params())
-	if err = c.refuseQuotedText(s); err == nil {
+	if s.misquoted = c.refuseQuotedText(s); c.broken || c.stopped() {
+		err = s.misquoted
+	}
+	if err == nil {
 		err = s.complete()
 	}
 	if err != nil {
@@ -155,8 +163,11 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 // refuseQuotedText keeps a mistyped "column" from becoming text. SQLite has one switch
 // for that, which must stay on for the views, triggers and checks of older files.
 func (c *Conn) refuseQuotedText(s *Stmt) error {
+	if s.pragma || c.role == Plain {
+		return nil
+	}
 	strict := sqltext.OnlyNames(s.SQL)
-	if strict == s.SQL || s.pragma {
+	if strict == s.SQL {
 		return nil
 	}
 	twin, _, err := c.raw.Prepare(strict, nil)

@@ -18,7 +18,7 @@ const childKeys = `
 
 // checkDrop refuses a DROP TABLE whose implicit DELETE would silently change other tables.
 func (s *Stmt) checkDrop() error {
-	if s.drops == "" || s.c.role == Maintainer {
+	if s.drops == "" || s.c.role == Maintainer || s.c.role == Plain {
 		return nil
 	}
 	if enforced, err := s.c.pragma("foreign_keys"); err != nil || enforced == "0" {

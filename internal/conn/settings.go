@@ -24,17 +24,17 @@ func flag(on bool) string {
 // applySettings applies those that do not touch the file.
 func (c *Conn) applySettings() error {
 	synchronous := "1"
-	if c.db.FullSync {
+	if c.profile.FullSync {
 		synchronous = "2"
 	}
-	busyMillis := (c.db.BusyTimeout + time.Millisecond - 1).Milliseconds()
+	busyMillis := (c.profile.BusyTimeout + time.Millisecond - 1).Milliseconds()
 	for _, s := range []setting{
 		{"busy_timeout", strconv.FormatInt(busyMillis, 10)},
 		{"synchronous", synchronous},
 		// On macOS a plain fsync leaves the data in the drive's cache.
-		{"fullfsync", flag(c.db.FullSync)},
+		{"fullfsync", flag(c.profile.FullSync)},
 		{"checkpoint_fullfsync", "1"},
-		{"foreign_keys", flag(c.role != Maintainer)},
+		{"foreign_keys", flag(c.role != Maintainer && !c.profile.Lax)},
 		{"temp_store", "1"}, // through engine.TempFile
 		{"cache_size", cacheSetting(c.firstCacheBytes())},
 	} {
@@ -45,11 +45,24 @@ func (c *Conn) applySettings() error {
 	return nil
 }
 
+// applyPragmas comes last, since one of them may forbid writing.
+func (c *Conn) applyPragmas() error {
+	for _, p := range c.profile.Pragmas {
+		if c.role == Maintainer && p.Name == "foreign_keys" {
+			continue
+		}
+		if err := c.Setup("PRAGMA "+p.Name+"="+sqltext.Quote(p.Value), &noArgs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // set changes a setting and reads it back.
 func (c *Conn) set(name, want string) error {
 	_, err := c.pragma(name + "=" + want)
 	// Switching to WAL fails at once when others switch too, whatever the busy timeout.
-	for deadline := time.Now().Add(c.db.BusyTimeout); errors.Is(err, dberr.ErrBusy) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(c.profile.BusyTimeout); errors.Is(err, dberr.ErrBusy) && time.Now().Before(deadline); {
 		time.Sleep(rand.N(5 * time.Millisecond))
 		_, err = c.pragma(name + "=" + want)
 	}
@@ -70,9 +83,11 @@ type layout struct {
 	wanted map[string]string
 }
 
+func shapesFile(pragma string) bool { return pragma == "page_size" || pragma == "auto_vacuum" }
+
 // noteSetting sees a user's PRAGMA for the main database, and reports whether to let it run.
 func (c *Conn) noteSetting(name, argument string) bool {
-	switch ofFile := name == "page_size" || name == "auto_vacuum"; {
+	switch ofFile := shapesFile(name); {
 	case ofFile && (c.layout.open || c.role == Maintainer):
 		c.layout.wanted[name] = argument
 	case c.role != settingUp:

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -27,9 +28,13 @@ type Stmt struct {
 	rest       string      // the statements that follow it there
 	generation int
 	params     params
+	misquoted  error // for a caller to whom double quotes mean names
 	cached     bool
 	busy       bool
 	lastUse    uint64
+
+	explained int  // the epoch of found, plus 1
+	found     bool // what has was asked for
 
 	runs         int // that could have done without a savepoint
 	allOrNothing bool
@@ -65,6 +70,9 @@ func (s *Stmt) Script() bool { return s.rest != "" }
 // Around one that uses or leaves a savepoint of its transaction, ours would be undone, or release that.
 func (s *Stmt) FitsInSavepoint() bool { return s.Script() && !sqltext.SharesSavepoints(s.script) }
 
+// Inputs is how many arguments SQLite counts.
+func (s *Stmt) Inputs() int { return len(s.params.names) }
+
 // Control returns BEGIN, COMMIT or ROLLBACK if the statement is one of those.
 func (s *Stmt) Control() string { return s.control }
 
@@ -82,7 +90,7 @@ func (c *Conn) Check(query string) error {
 	if err != nil {
 		return err
 	}
-	return s.Finish()
+	return cmp.Or(s.Finish(), s.misquoted)
 }
 
 // Query prepares and binds a single statement whose rows the caller will read.
@@ -101,6 +109,8 @@ func (s *Stmt) Query(args *value.Args) (*Stmt, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case args.Session != nil && !s.Shareable():
+		err = ErrNeedsPlain
 	case s.Script():
 		err = dberr.New(dberr.Misuse, s.SQL+s.rest, "a query must be one statement; Exec runs several")
 	case s.raw == nil:
@@ -130,6 +140,9 @@ func (s *Stmt) Finish() (err error) {
 	}
 	if s.started && !s.c.broken {
 		err = s.c.translate(s.SQL, s.raw.Reset())
+	}
+	if s.writes {
+		s.c.count(s)
 	}
 	s.started = false
 	s.dropArgs()

@@ -22,18 +22,23 @@ func (c *Conn) BeginWrite() error { return c.runControl("BEGIN IMMEDIATE") }
 // Commit commits. After an error the transaction is gone all the same.
 func (c *Conn) Commit() error {
 	c.stop, c.schemaKnown = nil, false
-	if c.broken {
-		return errBroken("COMMIT")
-	}
-	c.raw.JoinWALWrites(true)
-	err := c.runControl("COMMIT")
-	if !c.broken {
-		c.raw.JoinWALWrites(false)
-	}
+	err := c.commit()
 	if err != nil {
 		c.Rollback()
 	}
 	c.PublishCommits()
+	return err
+}
+
+func (c *Conn) commit() error {
+	if c.broken {
+		return errBroken("COMMIT")
+	}
+	c.raw.JoinWALWrites(true)
+	err := c.runUnwatched("COMMIT")
+	if !c.broken {
+		c.raw.JoinWALWrites(false)
+	}
 	return err
 }
 
@@ -100,7 +105,7 @@ func (c *Conn) UndoSavepoint(depth int) error {
 // CheckDeferredKeys reports what would otherwise fail everybody's COMMIT.
 func (c *Conn) CheckDeferredKeys() error {
 	if c.raw.ViolatesDeferredKeys() {
-		return dberr.New(dberr.ForeignKey, "", "%s", dberr.ForeignKeyFailed)
+		return dberr.WithText(dberr.New(dberr.ForeignKey, "", "%s", dberr.ForeignKeyFailed), dberr.ForeignKeyFailed)
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"cmp"
+
 	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/value"
 )
@@ -8,25 +10,49 @@ import (
 // user is what the present caller has done to a connection that others will use next.
 type user struct {
 	started      bool
-	changesStart int64 // SQLite's total of changed rows, at its first statement
-	deferredKeys bool  // it ran PRAGMA defer_foreign_keys
-	savepoints   bool  // it may have left one open
-	schema       bool  // it may have changed the schema
+	changesStart int64           // SQLite's total of changed rows, at its first statement
+	session      *value.Counters // what came before that, for a call through package stdlib
+	deferredKeys bool            // it ran PRAGMA defer_foreign_keys
+	savepoints   bool            // it may have left one open
+	schema       bool            // it may have changed the schema
 }
 
 // noteUse runs before each of a user's statements.
-func (c *Conn) noteUse(s *Stmt) error {
+func (c *Conn) noteUse(s *Stmt, session *value.Counters) error {
 	if c.broken {
 		return errBroken(s.SQL)
 	}
 	u := &c.user
+	if session != nil && c.role != Reader {
+		u.started, u.session = false, session
+		c.raw.SetLastInsertID(session.LastInsertID)
+	}
 	if !u.started {
 		u.started = true
 		_, u.changesStart = c.raw.Changes()
 	}
+	if s.schema || s.alone {
+		c.epoch++
+	}
+	c.plain.unsure = c.plain.unsure || s.temporary && s.schema || s.alone
 	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
 	c.tainted = c.tainted || s.temporary && c.role == Writer
 	return c.noteIntents(s)
+}
+
+// count adds what s has written to the counters of its session.
+func (c *Conn) count(s *Stmt) {
+	u := &c.user
+	if u.session == nil || c.broken {
+		return
+	}
+	last, total := c.raw.Changes()
+	if s.changes || total != u.changesStart {
+		u.session.Changes = last
+	}
+	u.session.LastInsertID = c.raw.LastInsertID()
+	u.session.TotalChanges += total - u.changesStart
+	u.changesStart = total
 }
 
 // UsedSavepoints reports whether the present user may have left a savepoint of its own open.
@@ -55,14 +81,19 @@ func (c *Conn) ForgetUser() {
 
 // countChangesByUser replaces two functions whose counts SQLite has no call to clear.
 func (c *Conn) countChangesByUser() error {
-	define := func(name string, pick func(last, total int64) int64) error {
+	define := func(name string, pick func(before value.Counters, last, since int64) int64) error {
 		return c.translate("", c.raw.Define(engine.Function{Name: name, Innocuous: true, Call: func([]value.Value) (value.Value, error) {
 			last, total := c.raw.Changes()
-			return value.Int(pick(last, total-c.user.changesStart)), nil
+			return value.Int(pick(*cmp.Or(c.user.session, new(value.Counters)), last, total-c.user.changesStart)), nil
 		}}))
 	}
-	if err := define("total_changes", func(_, total int64) int64 { return total }); err != nil {
+	if err := define("total_changes", func(before value.Counters, _, since int64) int64 { return before.TotalChanges + since }); err != nil {
 		return err
 	}
-	return define("changes", func(last, total int64) int64 { return min(last, total) })
+	return define("changes", func(before value.Counters, last, since int64) int64 {
+		if since == 0 {
+			return before.Changes
+		}
+		return min(last, since)
+	})
 }

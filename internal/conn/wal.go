@@ -3,6 +3,7 @@ package conn
 import (
 	"cmp"
 	"errors"
+	"os"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -53,8 +54,14 @@ func (c *Conn) frameBytes(frames int) int64 {
 	return int64(frames) * int64(c.pageSize+engine.FrameHeaderBytes)
 }
 
-// WALPath is the name of the WAL file, with symbolic links resolved.
-func (c *Conn) WALPath() string { return c.walPath }
+// WALPath is the name of the WAL file, with symbolic links resolved. A connection must have been opened.
+func (d *Database) WALPath() string { return d.walPath }
+
+// HasWAL reports whether that file is there.
+func (d *Database) HasWAL() bool {
+	_, err := os.Stat(d.walPath)
+	return err == nil
+}
 
 // Progress is the outcome of a checkpoint.
 type Progress struct {

@@ -42,12 +42,13 @@ const (
 	Auth       = 23
 	Range      = 25
 
-	IOWrite    = IO | 3<<8
-	ForeignKey = Constraint | 3<<8
-	primaryKey = Constraint | 6<<8
-	trigger    = Constraint | 7<<8
-	unique     = Constraint | 8<<8
-	rowID      = Constraint | 10<<8
+	StaleSnapshot = Busy | 2<<8
+	IOWrite       = IO | 3<<8
+	ForeignKey    = Constraint | 3<<8
+	primaryKey    = Constraint | 6<<8
+	trigger       = Constraint | 7<<8
+	unique        = Constraint | 8<<8
+	rowID         = Constraint | 10<<8
 )
 
 // ForeignKeyFailed is SQLite's message for a violated foreign key.
@@ -62,6 +63,8 @@ type Error struct {
 
 	outcome error // ErrAborted or ErrCommitUnknown, when the failure was the group's
 	cause   error
+	text    string // what SQLite itself said, if anything
+	bare    bool   // Error gives only that
 }
 
 // New returns an Error with an extended result code. The format may use %w.
@@ -117,6 +120,9 @@ func CodeOf(err error) int {
 func Reason(err error) string { return strings.TrimPrefix(err.Error(), "litepace: ") }
 
 func (e *Error) Error() string {
+	if e.bare {
+		return e.text
+	}
 	if e.SQL == "" {
 		return "litepace: " + e.Message
 	}

@@ -222,7 +222,7 @@ func (t *transaction) Query(ctx context.Context, query string, args *value.Args,
 }
 
 func (t *transaction) Commit() error {
-	defer t.Rollback()
+	defer t.Rollback() //nolint:errcheck // it has none
 	return t.run(t.ctx, func() error {
 		switch {
 		case !t.conn.InTransaction():
@@ -235,7 +235,7 @@ func (t *transaction) Commit() error {
 	})
 }
 
-func (t *transaction) Rollback() {
+func (t *transaction) Rollback() error {
 	defer t.endTurn()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -243,4 +243,5 @@ func (t *transaction) Rollback() {
 		t.conn.Rollback()
 		t.leaveGate()
 	}
+	return nil
 }

@@ -63,8 +63,8 @@ type Pool struct {
 	overflow overflow
 }
 
-// Open returns a pool of size slots. It opens one connection now, so that a fault shows at once.
-func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
+// New returns a pool of size slots, whose connections open when they are first needed.
+func New(db *conn.Database, size int) *Pool {
 	p := &Pool{db: db, slots: make([]slot, size), emptied: make(chan struct{}, 1)}
 	p.waiters.New = newWaiter
 	p.overflow.init(p)
@@ -75,6 +75,12 @@ func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
 	p.sweeper, p.expiry = time.AfterFunc(time.Hour, p.sweep), time.AfterFunc(time.Hour, p.expire)
 	p.sweeper.Stop()
 	p.expiry.Stop()
+	return p
+}
+
+// Open is [New], but opens one connection now, so that a fault shows at once.
+func Open(ctx context.Context, db *conn.Database, size int) (*Pool, error) {
+	p := New(db, size)
 	r, err := p.Acquire(ctx)
 	if err != nil {
 		_ = p.Close() // err says more
@@ -169,6 +175,9 @@ func (p *Pool) DropSnapshots() {
 	p.notBefore.Store(int64(clock.Now()))
 	p.sweep()
 }
+
+// Closed reports whether Close has begun.
+func (p *Pool) Closed() bool { return p.closed.Load() }
 
 // Queued reports whether queries are waiting for a slot.
 func (p *Pool) Queued() bool { return p.waiting.Load() > 0 }

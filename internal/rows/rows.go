@@ -9,6 +9,12 @@ import (
 	"github.com/litepace/litepace/internal/value"
 )
 
+// A query through database/sql reads this far ahead, since a result that ends there needs no connection any more.
+const (
+	AheadRows  = 256
+	AheadBytes = 64 << 10
+)
+
 // Holder lends out the connection of a transaction, one use at a time.
 type Holder interface {
 	Lock(ctx context.Context) (*conn.Conn, error)
@@ -22,6 +28,8 @@ type Stream struct {
 	Closed  func(error) // if set, its reader calls this at the end
 
 	buffer  value.Buffer
+	wrote   bool  // so after a failure its rows mean nothing
+	failure error // comes after the buffered rows
 	stmt    *conn.Stmt
 	holder  Holder
 	release func()
@@ -30,6 +38,7 @@ type Stream struct {
 // ReadAhead buffers at least one row of stmt, and more until it has maxRows or maxBytes.
 // Unless rows are left, it finishes stmt.
 func (s *Stream) ReadAhead(stmt *conn.Stmt, maxRows, maxBytes int) (left bool, err error) {
+	s.wrote = stmt.Writes()
 	_, err = stmt.Visit(conn.Want{Rows: maxRows}, func(columns *value.Columns, row []value.Value) (more bool, err error) {
 		if s.Columns = columns; row == nil {
 			left = false
@@ -49,6 +58,15 @@ func (s *Stream) ReadAhead(stmt *conn.Stmt, maxRows, maxBytes int) (left bool, e
 func (s *Stream) ReadAll(stmt *conn.Stmt) error {
 	_, err := s.ReadAhead(stmt, math.MaxInt, math.MaxInt)
 	return err
+}
+
+// Postpone returns the failure of reading ahead, unless rows came before it. Those are then handed out first.
+func (s *Stream) Postpone(failure error) error {
+	if s.buffer.Rows == 0 || s.wrote {
+		return failure
+	}
+	s.failure = failure
+	return nil
 }
 
 // Continue takes the rows after the buffered ones from stmt, which runs on holder's
@@ -74,8 +92,8 @@ func (s *Stream) Replay(visit conn.Visitor) (count int64, err error) {
 	return s.Count, err
 }
 
-// Live reports whether a statement may have more rows than were read ahead.
-func (s *Stream) Live() bool { return s.stmt != nil }
+// Live reports whether more may come than the rows that were read ahead.
+func (s *Stream) Live() bool { return s.stmt != nil || s.failure != nil }
 
 // Next passes the next row to use, which must not keep it, and reports whether there was one.
 func (s *Stream) Next(ctx context.Context, use func([]value.Value) error) (found bool, err error) {
@@ -86,7 +104,7 @@ func (s *Stream) Next(ctx context.Context, use func([]value.Value) error) (found
 		return true, use(row)
 	}
 	if s.stmt == nil {
-		return false, nil
+		return false, s.failure
 	}
 	if found, err = s.step(ctx, use); !found {
 		s.Close()

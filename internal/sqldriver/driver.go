@@ -36,7 +36,7 @@ type Backend interface {
 type Tx interface {
 	Runner
 	Commit() error
-	Rollback()
+	Rollback() error
 }
 
 // Open returns a handle whose calls all go to backend, which is the database at path.
@@ -70,12 +70,18 @@ func (c connector) Open(name string) (driver.Conn, error) {
 		return nil, dberr.New(dberr.Misuse, "", "this driver belongs to the open database %s, and cannot open %s; "+
 			"for a driver that opens any file, import github.com/litepace/litepace/stdlib", c.path, file)
 	}
-	return &connection{backend: c.backend}, nil
+	return NewConn(c.backend, ownDialect{}), nil
 }
 
-// connection has one user at a time.
-type connection struct {
+// NewConn returns a connection to backend.
+func NewConn(backend Backend, dialect Dialect) *Conn {
+	return &Conn{backend: backend, dialect: dialect}
+}
+
+// Conn has one user at a time.
+type Conn struct {
 	backend Backend
+	dialect Dialect
 	tx      Tx
 
 	plain     []any // these are reused from call to call
@@ -92,81 +98,81 @@ var _ interface {
 	driver.Pinger
 	driver.SessionResetter
 	driver.Validator
-} = (*connection)(nil)
+} = (*Conn)(nil)
 
-func (c *connection) ResetSession(context.Context) error { return nil }
-func (c *connection) IsValid() bool                      { return true }
-func (c *connection) Close() error                       { return c.Rollback() }
-func (c *connection) Ping(ctx context.Context) error     { return c.runner().Check(ctx, "SELECT 1") }
+func (c *Conn) ResetSession(context.Context) error { return nil }
+func (c *Conn) IsValid() bool                      { return true }
+func (c *Conn) Close() error                       { return c.Rollback() }
+func (c *Conn) Ping(ctx context.Context) error     { return c.final(c.runner().Check(ctx, "SELECT 1")) }
 
 // CheckNamedValue lets every argument through, to be converted as the library's own are.
-func (c *connection) CheckNamedValue(*driver.NamedValue) error { return nil }
+func (c *Conn) CheckNamedValue(*driver.NamedValue) error { return nil }
 
-func (c *connection) runner() Runner {
+func (c *Conn) runner() Runner {
 	if c.tx != nil {
 		return c.tx
 	}
 	return c.backend
 }
 
-func (c *connection) Begin() (driver.Tx, error) {
+func (c *Conn) Begin() (driver.Tx, error) {
 	return c.BeginTx(context.Background(), driver.TxOptions{})
 }
 
 // BeginTx accepts every isolation level, because SQLite's is the strictest.
-func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+func (c *Conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
 	if c.tx != nil {
 		return nil, dberr.New(dberr.Misuse, "", "this sql.Conn is in a transaction already")
 	}
 	tx, err := c.backend.Begin(ctx, options.ReadOnly)
 	if err != nil {
-		return nil, final(err)
+		return nil, c.final(err)
 	}
 	c.tx = tx
 	return c, nil
 }
 
-func (c *connection) Commit() error {
+func (c *Conn) Commit() error {
 	tx := c.tx
 	c.tx = nil
-	return final(tx.Commit())
+	return c.final(tx.Commit())
 }
 
-func (c *connection) Rollback() error {
+func (c *Conn) Rollback() error {
 	if tx := c.tx; tx != nil {
 		c.tx = nil
-		tx.Rollback()
+		return c.final(tx.Rollback())
 	}
 	return nil
 }
 
-func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	defer c.forgetArgs()
 	if err := c.convert(query, args); err != nil {
-		return nil, final(err)
+		return nil, c.final(err)
 	}
 	changed, err := c.runner().Exec(ctx, query, &c.converted)
 	if err != nil {
-		return nil, final(err)
+		return nil, c.final(err)
 	}
 	return result{changed}, nil
 }
 
-func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+func (c *Conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	defer c.forgetArgs()
 	if err := c.convert(query, args); err != nil {
-		return nil, final(err)
+		return nil, c.final(err)
 	}
-	r := &resultRows{ctx: ctx}
+	r := &resultRows{c: c, ctx: ctx}
 	if err := c.runner().Query(ctx, query, &c.converted, &r.stream); err != nil {
-		return nil, final(err)
+		return nil, c.final(err)
 	}
 	return r, nil
 }
 
-func (c *connection) convert(query string, args []driver.NamedValue) (err error) {
+func (c *Conn) convert(query string, args []driver.NamedValue) (err error) {
 	for _, arg := range args {
-		if arg.Name != "" {
+		if arg.Value = c.dialect.Argument(arg.Value); arg.Name != "" {
 			arg.Value = sql.Named(arg.Name, arg.Value)
 		}
 		c.plain = append(c.plain, arg.Value)
@@ -175,7 +181,7 @@ func (c *connection) convert(query string, args []driver.NamedValue) (err error)
 	return err
 }
 
-func (c *connection) forgetArgs() {
+func (c *Conn) forgetArgs() {
 	const worthKeeping = 64
 	clear(c.plain)
 	clear(c.converted.Values)
@@ -187,11 +193,15 @@ func (c *connection) forgetArgs() {
 
 // final hides [driver.ErrBadConn], which a Valuer or an SQL function could
 // pass on from another database: database/sql would run the statement again.
-func final(err error) error {
-	if err != nil && errors.Is(err, driver.ErrBadConn) {
+func (c *Conn) final(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, driver.ErrBadConn):
 		return dberr.New(dberr.CodeOf(err), "", "%s", dberr.Reason(err))
+	default:
+		return c.dialect.Error(err)
 	}
-	return err
 }
 
 type result struct{ changed conn.Result }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"database/sql/driver"
 	"io"
+	"reflect"
 
 	"github.com/litepace/litepace/internal/rows"
 	"github.com/litepace/litepace/internal/value"
 )
 
 type resultRows struct {
+	c      *Conn
 	ctx    context.Context
 	stream rows.Stream
 	kept   []value.Value
@@ -26,12 +28,21 @@ func (r *resultRows) Columns() []string {
 
 // ColumnTypeDatabaseTypeName returns the declared type, which is empty for an expression.
 func (r *resultRows) ColumnTypeDatabaseTypeName(i int) string {
-	return r.stream.Columns.List[i].Declared
+	return r.columnType(i).Name
 }
+
+func (r *resultRows) ColumnTypeScanType(i int) reflect.Type { return r.columnType(i).Scan }
+
+func (r *resultRows) ColumnTypeNullable(i int) (nullable, ok bool) {
+	nullable = r.columnType(i).Nullable
+	return nullable, nullable
+}
+
+func (r *resultRows) columnType(i int) ColumnType { return r.c.dialect.Type(r.stream.Columns.List[i]) }
 
 func (r *resultRows) Next(dest []driver.Value) error {
 	if row := r.stream.NextBuffered(); row != nil {
-		r.fill(dest, row)
+		r.c.dialect.Fill(dest, r.stream.Columns, row)
 		return nil
 	}
 	if !r.stream.Live() {
@@ -39,41 +50,13 @@ func (r *resultRows) Next(dest []driver.Value) error {
 	}
 	found, err := r.stream.Next(r.ctx, func(row []value.Value) error {
 		r.kept = value.AppendClone(r.kept[:0], row)
-		r.fill(dest, r.kept)
+		r.c.dialect.Fill(dest, r.stream.Columns, r.kept)
 		return nil
 	})
 	if r.err = err; err == nil && !found {
 		return io.EOF
 	}
-	return final(err)
-}
-
-// fill hands over the memory of row.
-func (r *resultRows) fill(dest []driver.Value, row []value.Value) {
-	for i := range row {
-		switch v := &row[i]; v.Kind {
-		case value.Text:
-			dest[i] = r.textOrTime(i, v.Data)
-		case value.Blob:
-			dest[i] = v.Bytes()
-		default:
-			dest[i] = v.Any()
-		}
-	}
-}
-
-// textOrTime must choose without seeing the caller's variable. It goes by the declared
-// type, and as min and max lose that, there by our own format, which other text hardly has.
-func (r *resultRows) textOrTime(i int, text string) driver.Value {
-	columns := r.stream.Columns
-	column := columns.List[i]
-	ours := columns.Extremes && column.Declared == "" && len(text) == len(value.TimeLayout) && text[len("2006-01-02")] == ' ' && text[len(text)-1] == 'Z'
-	if ours || column.HoldsTime() {
-		if at, ok := value.ParseTime(text); ok {
-			return at
-		}
-	}
-	return text
+	return r.c.final(err)
 }
 
 func (r *resultRows) Close() error {

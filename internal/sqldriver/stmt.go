@@ -3,31 +3,33 @@ package sqldriver
 import (
 	"context"
 	"database/sql/driver"
-
-	"github.com/litepace/litepace/internal/dberr"
 )
 
 // statement is only its text: the connections behind the backend cache what they compile.
 type statement struct {
-	c     *connection
-	query string
+	c      *Conn
+	query  string
+	inputs int
 }
 
-func (c *connection) Prepare(query string) (driver.Stmt, error) {
+func (c *Conn) Prepare(query string) (driver.Stmt, error) {
 	return c.PrepareContext(context.Background(), query)
 }
 
-func (c *connection) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+func (c *Conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	if err := c.runner().Check(ctx, query); err != nil {
-		return nil, final(err)
+		return nil, c.final(err)
 	}
-	return statement{c, query}, nil
+	// The backend knows of names and scripts, so the count is left to it.
+	return c.Statement(query, -1), nil
 }
+
+// Statement returns query as a prepared statement that takes so many arguments.
+func (c *Conn) Statement(query string, inputs int) driver.Stmt { return statement{c, query, inputs} }
 
 func (s statement) Close() error { return nil }
 
-// NumInput leaves the count to the backend, which knows of names and scripts.
-func (s statement) NumInput() int { return -1 }
+func (s statement) NumInput() int { return s.inputs }
 
 func (s statement) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
 	return s.c.ExecContext(ctx, s.query, args)
@@ -37,12 +39,20 @@ func (s statement) QueryContext(ctx context.Context, args []driver.NamedValue) (
 	return s.c.QueryContext(ctx, s.query, args)
 }
 
-// The interface demands these two, but database/sql calls the ones above.
+// The interface demands these two, and wrappers of drivers may call them.
 
-func (s statement) Exec([]driver.Value) (driver.Result, error) {
-	return nil, dberr.New(dberr.Misuse, s.query, "use ExecContext")
+func (s statement) Exec(args []driver.Value) (driver.Result, error) {
+	return s.ExecContext(context.Background(), inOrder(args))
 }
 
-func (s statement) Query([]driver.Value) (driver.Rows, error) {
-	return nil, dberr.New(dberr.Misuse, s.query, "use QueryContext")
+func (s statement) Query(args []driver.Value) (driver.Rows, error) {
+	return s.QueryContext(context.Background(), inOrder(args))
+}
+
+func inOrder(args []driver.Value) []driver.NamedValue {
+	named := make([]driver.NamedValue, len(args))
+	for i, arg := range args {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
+	}
+	return named
 }

@@ -37,12 +37,18 @@ func Calls(sql, function string) bool {
 	return false
 }
 
-// PragmaHasArgument reports whether sql starts with a PRAGMA that has one, if only an empty string.
-func PragmaHasArgument(sql string) bool {
+// Pragma takes apart the PRAGMA that sql starts with, if it does. An empty string is an argument too.
+func Pragma(sql string) (schema, name string, hasArgument bool) {
 	for statement := range statements(sql) {
-		return statement[0].Is("pragma") && slices.ContainsFunc(statement, func(t Token) bool { return t.Is("=") || t.Is("(") })
+		if !statement[0].Is("pragma") || len(statement) < 2 {
+			break
+		}
+		if len(statement) > 3 && statement[2].Is(".") {
+			schema, statement = statement[1].name(), statement[2:]
+		}
+		return schema, statement[1].name(), len(statement) > 2
 	}
-	return false
+	return "", "", false
 }
 
 // SharesSavepoints reports whether a script uses a savepoint that it has not opened, or leaves one open.

@@ -18,7 +18,13 @@ type Args struct {
 	Values []Value
 	Names  []string // nil unless some argument is named; "" for a positional one
 	Lists  [][]Value
+	// Session is set for a call through package stdlib, which gets SQLite's rules in place of our stricter ones.
+	Session *Counters
 }
+
+// Counters are what last_insert_rowid(), changes() and total_changes() give, for
+// a caller that believes it has one connection, though its statements run on several.
+type Counters struct{ LastInsertID, Changes, TotalChanges int64 }
 
 // ListArg is the argument that litepace.List makes.
 type ListArg struct {

@@ -34,7 +34,9 @@ type group struct {
 func (w *Writer) execute(r *request) (ran bool) {
 	r.shielded = w.group.open
 	s, err := w.prepare(r)
-	if err == nil && (s.Alone() || s.ChangesSchema()) && r.shielded {
+	brief := err == nil && r.shielded && s.NeedsNoSavepoint(&r.args)
+	// Nothing stops a session's statement for being slow.
+	if err == nil && r.shielded && (s.Alone() || s.ChangesSchema() || r.args.Session != nil && !brief) {
 		_ = s.Finish() // it has not run
 		return false
 	}
@@ -48,7 +50,7 @@ func (w *Writer) execute(r *request) (ran bool) {
 	case err != nil:
 	case s.Alone():
 		err = w.runAlone(r, s)
-	case r.shielded && s.NeedsNoSavepoint(&r.args):
+	case brief:
 		if err = r.run(s); conn.MayFailHalfway(err) {
 			w.conn.Rollback()
 		}
@@ -58,6 +60,9 @@ func (w *Writer) execute(r *request) (ran bool) {
 			w.conn.Watch(r)
 			err = r.run(s)
 		}
+	}
+	if r.args.Session != nil && errors.Is(err, dberr.ErrConstraint) && !brief && s.MayKeepRows() {
+		err = conn.ErrNeedsPlain // we undo them
 	}
 	outcome = err
 	return true
@@ -78,6 +83,9 @@ func (w *Writer) prepare(r *request) (*conn.Stmt, error) {
 	s, err := w.conn.Prepare(r.query)
 	if err != nil {
 		return nil, err
+	}
+	if r.args.Session != nil && !s.Shareable() {
+		return nil, conn.ErrNeedsPlain
 	}
 	return s, s.CheckStandsAlone()
 }

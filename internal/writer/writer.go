@@ -139,12 +139,17 @@ func (r *request) Err() error {
 
 func (r *request) mustFinish() bool { return r.shielded && r.w.conn.Writing() }
 
-// Open opens the write connection, which creates the database if need be.
-// [Writer.Start] must follow.
-func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
+// New returns a writer whose connection opens when it is first needed. [Writer.Start] must follow.
+func New(db *conn.Database) *Writer {
 	w := &Writer{db: db}
 	w.requests.New = func() any { return w.newRequest() }
 	w.committer.call = caller.Method("COMMIT")
+	return w
+}
+
+// Open is [New], but connects at once, which creates the database if need be.
+func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
+	w := New(db)
 	if err := w.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -155,9 +160,6 @@ func Open(ctx context.Context, db *conn.Database) (*Writer, error) {
 func (w *Writer) Start(gate Gate, awaitReaders func(limit time.Duration)) {
 	w.gate, w.pacer = gate, newPacer(awaitReaders)
 }
-
-// WALPath is the name of the WAL file. It must be called before any write.
-func (w *Writer) WALPath() string { return w.conn.WALPath() }
 
 // dropSpentConn runs while no transaction is open.
 func (w *Writer) dropSpentConn() {
@@ -187,7 +189,7 @@ func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into 
 	r, _ := w.requests.Get().(*request)
 	r.ctx, r.call, r.query, r.rows = ctx, caller.Method("Exec"), query, into
 	// Copies, so that the caller's args can stay on its stack.
-	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists)}
+	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists), Session: args.Session}
 
 	w.submit(r)
 
@@ -219,35 +221,6 @@ func (w *Writer) recycle(r *request) {
 	}
 }
 
-// Exclusion keeps all others in this process from writing.
-type Exclusion struct {
-	// Stop has an error once the caller's context has, or Close has waited for the busy timeout.
-	Stop conn.Interrupter
-	// Gate must be passed for each transaction.
-	Gate Gate
-	// Release must be called once.
-	Release func()
-}
-
-// Exclude waits until no transaction is open. The context that it returns ends when Stop has an error.
-func (w *Writer) Exclude(ctx context.Context, call caller.Call) (context.Context, Exclusion, error) {
-	var running atomic.Bool
-	inner, cancel := context.WithCancel(context.WithValue(ctx, w, &running))
-	r := w.newRequest()
-	r.ctx, r.call, r.first, r.onKill = ctx, call, true, cancel
-	if !w.acquire(r) {
-		cancel()
-		return nil, Exclusion{}, r.err
-	}
-	w.activity.Set(nil)
-	running.Store(true)
-	return inner, Exclusion{r, w.gate, func() {
-		running.Store(false)
-		cancel()
-		w.pass()
-	}}, nil
-}
-
 // Close lets the callers that are already waiting write, refuses later ones,
 // and runs last before it closes the connection.
 func (w *Writer) Close(last func()) error {
@@ -257,7 +230,7 @@ func (w *Writer) Close(last func()) error {
 		return r.err
 	}
 	var err error
-	if w.dropSpentConn(); w.conn == nil && w.db.Access == conn.ReadWrite {
+	if w.dropSpentConn(); w.conn == nil && w.db.Access == conn.ReadWrite && w.db.HasWAL() {
 		// Only a connection that may write folds the WAL into the file as it closes.
 		w.conn, err = w.db.Open(context.Background(), conn.Checkpointer, &w.activity)
 	}

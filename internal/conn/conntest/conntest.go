@@ -18,7 +18,7 @@ const BusyTimeout = 5 * time.Second
 func New(t *testing.T) (*conn.Database, *conn.Conn) {
 	db := &conn.Database{
 		Engine: testengine.Engine, Path: filepath.Join(t.TempDir(), "test.db"),
-		BusyTimeout: BusyTimeout, MemoryBytes: conn.DefaultMemoryBytes,
+		Profile: conn.Profile{BusyTimeout: BusyTimeout}, MemoryBytes: conn.DefaultMemoryBytes,
 	}
 	c := Open(t, db, conn.Writer)
 	Exec(t, c, "CREATE TABLE t(a UNIQUE)")
