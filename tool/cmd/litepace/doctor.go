@@ -16,7 +16,7 @@ type doctorCommand struct {
 	Workload string   `placeholder:"FILE.toml" help:"Also examine the query plans of this workload."`
 	Check    []string `placeholder:"NAME" help:"Run only this check. May be repeated."`
 	JSON     bool     `xor:"format" help:"Print the report as JSON."`
-	SQL      bool     `xor:"format" help:"Print only the SQL that mends. What changes data is included only with --check."`
+	SQL      bool     `xor:"format" help:"Print only the SQL that mends. What changes data or could break an application needs --check."`
 }
 
 const (
@@ -26,7 +26,7 @@ const (
 
 func (*doctorCommand) Help() string {
 	return examples(
-		example{"Every check", "doctor shop.db"},
+		example{"Every check, also of what would fail on Litepace", "doctor shop.db"},
 		example{"Also the query plans of a workload", "doctor shop.db --workload shop.toml"},
 		example{"The SQL that mends one kind of finding", "doctor shop.db --check unindexed-foreign-key --sql > mend.sql"},
 	)

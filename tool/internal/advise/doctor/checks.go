@@ -7,7 +7,10 @@ type check struct {
 	consequence string
 }
 
-const corruption = "corruption"
+const (
+	corruption    = "corruption"
+	missingModule = "missing-module"
+)
 
 // checks are in the order in which their SQL must run: values are mended before
 // a table becomes STRICT, that rebuild comes before any change to the table's
@@ -23,6 +26,22 @@ var checks = []check{
 		"With foreign keys on, inserts into the table fail. With them off, nothing is enforced."},
 	{"network-file-system", Warning, (*exam).networkFileSystem,
 		"Locks are unreliable there and machines cannot share the WAL's index, so a second machine can corrupt the file."},
+	{missingModule, Warning, (*exam).missingModules,
+		"On the default engine, every statement that reaches it fails with \"no such module\" or \"no such tokenizer\"."},
+	{"missing-collation", Warning, (*exam).missingCollations,
+		"Until it is defined, statements that compare or index such text fail, and so do VACUUM and Backup."},
+	{"missing-function", Warning, (*exam).missingFunctions,
+		"Until it is defined, every statement that reaches it fails."},
+	{"double-quoted-text", Warning, (*exam).quotedText,
+		"In the statements that a program runs, Litepace reads double quotes as names, so these fail with \"no such column\"."},
+	{"does-not-compile", Warning, (*exam).brokenObjects,
+		"Every statement that reaches it fails. A broken view or trigger also makes SQLite refuse to rename tables and columns."},
+	{"integer-times", Warning, (*exam).integerTimes,
+		"mattn guesses their unit and gives a time.Time. Get, Select and db.SQL() do not guess, so scanning them into one fails."},
+	{"unreadable-times", Warning, (*exam).unreadableTimes,
+		"mattn reads such text as the zero time. Through Get, Select and db.SQL(), scanning it into a time.Time fails."},
+	{"local-times", Warning, (*exam).localTimes,
+		"Litepace writes and binds times in UTC. SQLite compares them as text, so old and new ones would be out of order."},
 	{"mixed-time-formats", Warning, (*exam).mixedTimes,
 		"SQLite compares the stored text or number, so ORDER BY, MAX and ranges do not follow the order of time."},
 	{"mixed-types", Warning, (*exam).mixedTypes,

@@ -125,7 +125,7 @@ func TestMixedTimes(t *testing.T) {
 		INSERT INTO numbers VALUES (1709294400123), (1709294400124), (1709294400), (1709294400123456789), ('2024-03-01 13:00:00.5+01:00'), (2460371.25), (0);`)
 	p.cure("mixed-time-formats: numbers.created_at holds times as Unix milliseconds (2 rows)", "mixed-time-formats: texts.zone", "not-strict")
 	const noon = "2024-03-01 12:00:00."
-	p.wantRows("SELECT * FROM texts", noon+"000000000Z|"+noon+"500000000Z|"+noon+"123456789Z|"+noon+"250000000Z|2024-03-01 00:00:00.000000000Z|"+
+	p.wantRows("SELECT * FROM texts", noon+"000000000Z|"+noon+"500000000Z|"+noon+"123456789Z|"+noon+"250000000Z|2024-03-01|"+
 		noon+"000000000Z|"+noon+"000000000Z||")
 	p.wantRows("SELECT * FROM numbers", "1709294400123|1709294400124|1709294400000|1709294400123|1709294400500|1709316000000|0")
 

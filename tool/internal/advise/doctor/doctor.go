@@ -13,6 +13,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/internal/conn"
+	"github.com/litepace/litepace/tool/internal/advise/needs"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
@@ -81,6 +82,9 @@ type exam struct {
 	profiles map[*schema.Table]*profile
 	proposed map[*schema.Table][]*schema.Index
 	plans    []*plan
+
+	uses       []needs.Use
+	usesLoaded bool
 }
 
 func (e *exam) run() (err error) {
@@ -98,6 +102,9 @@ func (e *exam) run() (err error) {
 		}
 		if err := e.check.run(e); err != nil {
 			return err
+		}
+		if e.check.name == missingModule {
+			e.Engines = e.engines()
 		}
 		if e.check.name == corruption && e.Damaged() {
 			e.skipRest()

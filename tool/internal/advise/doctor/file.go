@@ -3,9 +3,11 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
@@ -61,12 +63,16 @@ func (e *exam) freePages() error {
 	pages, pagesErr := userdb.Integer(e.conn, "PRAGMA page_count")
 	pageBytes, sizeErr := userdb.Integer(e.conn, "PRAGMA page_size")
 	if free*pageBytes >= minFreeBytes && free*100 >= pages*minFreePercent {
-		e.add(Finding{
+		f := Finding{
 			Problem: fmt.Sprintf("%d%% of the file is free pages (%s)", free*100/pages, size(free*pageBytes)),
 			Remedy: "VACUUM blocks writers, needs spare disk space of up to twice the database, " +
 				"and may renumber the rowids of tables that have no INTEGER PRIMARY KEY.",
 			SQL: "VACUUM;",
-		})
+		}
+		if slices.ContainsFunc(e.schema.Tables, func(t *schema.Table) bool { return t.RowID == nil && !t.WithoutRowID && len(t.Indexes) == 0 }) {
+			f.Risk = "VACUUM renumbers the rowids of a table that has no key and no index"
+		}
+		e.add(f)
 	}
 	return cmp.Or(freeErr, pagesErr, sizeErr)
 }

@@ -138,6 +138,7 @@ func (e *exam) brokenForeignKeys() error {
 			case !hasUniqueParent(key):
 				f.Problem += fmt.Sprintf("%s (%s), which is not unique", quote(key.ParentName), schema.List(key.ParentColumns))
 				f.Remedy = "The SQL fails if the parent has duplicates."
+				f.Risk = "a unique index refuses duplicates that the application may write"
 				f.SQL = e.propose(key.Parent, &schema.Index{Unique: true, Terms: termsOf(key.ParentColumns)})
 			default:
 				continue

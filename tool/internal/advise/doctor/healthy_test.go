@@ -18,7 +18,7 @@ func TestHealthyDatabasesGetNoFindings(t *testing.T) {
 			INSERT INTO search(search) VALUES ('rebuild');
 			CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('a'), (1);
 			CREATE VIRTUAL TABLE boxes USING rtree(id, low, high); INSERT INTO boxes SELECT i, i, i + 1 FROM ` + thousand + `;
-			CREATE VIEW found AS SELECT * FROM search; CREATE VIEW broken AS SELECT * FROM gone;
+			CREATE VIEW found AS SELECT * FROM search;
 			CREATE TABLE _litestream_seq (id INTEGER PRIMARY KEY, seq INTEGER);`,
 		"indexed keys": `
 			CREATE TABLE p (id INTEGER PRIMARY KEY AUTOINCREMENT, code TEXT COLLATE NOCASE UNIQUE, a INT, b INT, UNIQUE (a, b)) STRICT;
@@ -53,7 +53,7 @@ func TestEmptyFileIsHealthy(t *testing.T) {
 	p.wantFindings()
 }
 
-func TestWhatOnlyTheApplicationKnowsIsSkippedNotBlamed(t *testing.T) {
+func TestWhatOnlyTheApplicationKnowsIsNamedAndIsNoDamage(t *testing.T) {
 	p := newPatient(t, "")
 	p.with(func(conn *sqlite3.Conn) error {
 		p.must(conn.CreateCollation("backwards", func(a, b []byte) int { return strings.Compare(strings.ToLower(string(b)), strings.ToLower(string(a))) }))
@@ -70,7 +70,10 @@ func TestWhatOnlyTheApplicationKnowsIsSkippedNotBlamed(t *testing.T) {
 			INSERT INTO sqlite_schema VALUES ('table', 'old', 'old', 0, 'CREATE VIRTUAL TABLE old USING fts4(body)'),
 				('table', 'words', 'words', 0, 'CREATE VIRTUAL TABLE words USING ours(body)');`)
 	})
-	if skipped := strings.Join(p.wantFindings().Skipped, "\n"); !strings.Contains(skipped, "backwards") || !strings.Contains(skipped, "twice") {
+	report := p.wantFindings("missing-module: table tokens needs the tokenizer ours", "missing-module: table old needs the module fts4",
+		"missing-module: table words needs the module ours", "missing-collation: table p", "missing-collation: table c",
+		"missing-function: table f needs the function twice", "missing-function: index f_twice")
+	if skipped := strings.Join(report.Skipped, "\n"); !strings.Contains(skipped, "backwards") || !strings.Contains(skipped, "twice") {
 		t.Errorf("skipped: %s", skipped)
 	}
 }

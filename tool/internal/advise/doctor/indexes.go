@@ -71,7 +71,7 @@ func (e *exam) redundantIndexes() error {
 			e.add(Finding{
 				Table: t.Name, Problem: fmt.Sprintf("%s on %s is covered by %s", quote(index.Name), quote(t.Name), other),
 				Remedy: "Keep it if a query names it, or relies on it for rows in rowid order.",
-				SQL:    dropIndex(index),
+				SQL:    dropIndex(index), Risk: "a query or a migration may name the index",
 			})
 		}
 		return nil
@@ -90,10 +90,11 @@ func (e *exam) droppable(index *schema.Index) bool {
 
 var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
 
-// propose returns the SQL that adds an index to t. It drops what the new index
-// makes redundant, so that following all advice does not cause more.
+// propose returns the SQL that adds an index to t. It drops the earlier proposals that this makes
+// redundant. Only a unique index, whose SQL is never in the default script, also replaces the file's own.
 func (e *exam) propose(t *schema.Table, index *schema.Index) string {
-	if i := slices.IndexFunc(e.proposed[t], func(earlier *schema.Index) bool { return covers(earlier, index) }); i >= 0 {
+	serves := func(earlier *schema.Index) bool { return covers(earlier, index) && earlier.Unique == index.Unique }
+	if i := slices.IndexFunc(e.proposed[t], serves); i >= 0 {
 		return e.proposed[t][i].SQL
 	}
 	name := t.Name
@@ -104,7 +105,11 @@ func (e *exam) propose(t *schema.Table, index *schema.Index) string {
 	e.schema.Objects = append(e.schema.Objects, schema.Object{Name: index.Name})
 
 	statements := []string{createIndex(t, index), "ANALYZE " + quote(index.Name) + ";"}
-	for _, old := range slices.Concat(t.Indexes, e.proposed[t]) {
+	replaceable := e.proposed[t]
+	if index.Unique {
+		replaceable = slices.Concat(t.Indexes, replaceable)
+	}
+	for _, old := range replaceable {
 		if covers(index, old) && e.droppable(old) {
 			statements = append(statements, dropIndex(old))
 		}

@@ -67,9 +67,16 @@ func (e *exam) loadPlans() error {
 		return nil
 	}
 	e.plans = []*plan{}
+	if err := e.loadUses(); err != nil {
+		return err
+	}
 	return e.withAdvisor(func(a *advisor) error {
 		for _, statement := range e.Statements {
-			if err := e.loadPlan(a, statement); err != nil {
+			err := e.loadPlan(a, statement)
+			if e.needsTheApplication(statement) {
+				err = e.tolerate("the plan of "+statement.Origin, err)
+			}
+			if err != nil {
 				return fmt.Errorf("%s: %s", statement.Origin, userdb.Message(err))
 			}
 		}

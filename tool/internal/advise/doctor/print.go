@@ -44,6 +44,14 @@ func (r *Report) Text() string {
 			paragraph("The SQL is long. To print it, add: --sql --check " + first.Check)
 		}
 	}
+	if len(r.Engines) > 0 {
+		choice, details := r.engineAdvice()
+		out.WriteString("\nWhich engine:\n")
+		paragraph(choice)
+		for _, detail := range details {
+			fmt.Fprintf(&out, "  - %s\n", printable(detail))
+		}
+	}
 	if len(r.Skipped) > 0 {
 		out.WriteString("\nNot checked:\n")
 		for _, reason := range r.Skipped {
@@ -81,16 +89,18 @@ func (r *Report) summary() string {
 	return fmt.Sprintf("%s, %s, %s of advice.", damage, display.Count(counts[Warning], "warning"), display.Count(counts[Advice], "piece"))
 }
 
-// Script returns the findings' SQL. What changes data is left out, with a note, unless changeData is set.
-func (r *Report) Script(changeData bool) string {
+// Script returns the findings' SQL. What changes data or has a risk is left out, with a note, unless all is set.
+func (r *Report) Script(all bool) string {
 	var parts []string
 	for _, f := range r.Findings {
 		part := fmt.Sprintf("-- %s: %s\n", f.Check, printable(f.Problem))
 		switch {
 		case f.SQL == "":
 			part += "-- " + f.Remedy
-		case f.ChangesData && !changeData:
+		case f.ChangesData && !all:
 			part += "-- Left out, since it changes data. To include it, add: --check " + f.Check
+		case f.Risk != "" && !all:
+			part += "-- Left out, since " + printable(f.Risk) + ". To include it, add: --check " + f.Check
 		default:
 			part += f.SQL
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/litepace/litepace/internal/value"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
@@ -26,6 +27,9 @@ type columnProfile struct {
 	// hugeInteger is set by an integer that a REAL would round.
 	hugeInteger bool
 	times       timeProfile
+	// notTimes counts the text that is no time, in a column that scans as one.
+	notTimes    int64
+	scansAsTime bool
 }
 
 // errFewerColumns restarts a pass that has lost interest in a column.
@@ -41,7 +45,7 @@ func (e *exam) profile(t *schema.Table) *profile {
 	p := &profile{}
 	e.profiles[t] = p
 	for _, c := range t.Columns {
-		p.columns = append(p.columns, &columnProfile{Column: c, table: t, times: newTimeProfile(c)})
+		p.columns = append(p.columns, &columnProfile{Column: c, table: t, times: newTimeProfile(c), scansAsTime: scansAsTime(c)})
 	}
 	for p.err = errFewerColumns; errors.Is(p.err, errFewerColumns); {
 		p.err = p.scan(e.conn, t)
@@ -60,6 +64,7 @@ func (p *profile) scan(conn *sqlite3.Conn, t *schema.Table) error {
 		columns = append(columns, c.Column)
 		clear(c.types[:])
 		clear(c.times.formats)
+		c.notTimes = 0
 	}
 	if p.rows = 0; len(open) == 0 {
 		return nil
@@ -78,6 +83,11 @@ func (p *profile) scan(conn *sqlite3.Conn, t *schema.Table) error {
 func (c *columnProfile) observe(row *sqlite3.Stmt, i int) {
 	kind := row.ColumnType(i)
 	c.types[kind]++
+	if kind == sqlite3.TEXT && c.scansAsTime {
+		if _, ok := value.ParseTime(row.ColumnText(i)); !ok {
+			c.notTimes++
+		}
+	}
 	switch {
 	case kind == sqlite3.INTEGER:
 		n := row.ColumnInt64(i)

@@ -15,6 +15,23 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Skipped says what could not be checked, and why.
 	Skipped []string `json:"skipped"`
+	// Engines is empty if it does not matter which engine opens the file.
+	Engines []EngineNote `json:"engines,omitempty"`
+}
+
+// The engines, as an [EngineNote] names them.
+const (
+	CgoFreeEngine = "cgo-free"
+	CEngine       = "C"
+)
+
+// EngineNote is a feature that one engine lacks and the other has.
+type EngineNote struct {
+	Engine  string `json:"engine"`
+	Feature string `json:"lacks"`
+	// BuildTag, if set, gives the engine the feature.
+	BuildTag string   `json:"build_tag,omitempty"`
+	UsedBy   []string `json:"used_by"`
 }
 
 // Finding is one thing that is wrong.
@@ -30,6 +47,8 @@ type Finding struct {
 	SQL string `json:"sql,omitempty"`
 	// ChangesData marks SQL that deletes rows or rewrites values.
 	ChangesData bool `json:"changes_data,omitempty"`
+	// Risk says how the SQL could break an application that works now.
+	Risk string `json:"risk,omitempty"`
 }
 
 // Severity ranks findings.

@@ -22,6 +22,10 @@ func (e *exam) notStrict() error {
 			Table: t.Name, Problem: quote(t.Name) + " is not STRICT",
 			Remedy: "The SQL rebuilds the table, and needs SQLite 3.37 or later in every program that opens the file. " +
 				"STRICT has no DATETIME or BOOLEAN, from which database/sql drivers tell a time.Time or a bool: check how you scan those.",
+			Risk: "a STRICT table refuses values that the application may write",
+		}
+		if typed := slices.DeleteFunc(slices.Clone(t.Columns), func(c *schema.Column) bool { return !scansAsTime(c) && !c.TypeHas("BOOL") }); len(typed) > 0 {
+			f.Risk = "database/sql would no longer give a time.Time or a bool for " + schema.List(typed)
 		}
 		if f.SQL, f.ChangesData = e.rebuildStrict(t); f.SQL == "" {
 			f.Remedy = "Its primary key holds NULL, which STRICT forbids. Give those rows a key and check again."

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,10 +46,40 @@ func (p *timeProfile) mixed() map[string]int64 {
 		formats[format] += *n
 	}
 	// Numbers alone could be anything.
-	if p.ruledOut || len(formats) < 2 || !p.named && !p.hasText() {
+	if p.ruledOut || len(formats) < 2 || !p.named && !p.hasText() || p.sortsAsText() {
 		return nil
 	}
 	return formats
+}
+
+var shapeParts = regexp.MustCompile(`^0000-00-00([ T])([0:.]+)(.*)$`)
+
+// sortsAsText reports whether the formats differ only in how much they leave out, as a date does beside a date and time.
+func (p *timeProfile) sortsAsText() bool {
+	kinds := map[string]bool{}
+	longest, shortestBeforeZ := 0, math.MaxInt
+	for format := range p.formats {
+		if !isoShape.MatchString(format) {
+			return false
+		}
+		if parts := shapeParts.FindStringSubmatch(format); parts != nil {
+			separator, clock, zone := parts[1], parts[2], parts[3]
+			kinds[separator+offsetOf(zone)], longest = true, max(longest, len(clock))
+			if zone == "Z" {
+				shortestBeforeZ = min(shortestBeforeZ, len(clock))
+			}
+		}
+	}
+	return len(kinds) <= 1 && shortestBeforeZ >= longest
+}
+
+// offsetOf spells a zone in one way, and UTC as nothing.
+func offsetOf(zone string) string {
+	if strings.Trim(zone, "Z +-0:") == "" {
+		return ""
+	}
+	digits := strings.NewReplacer(" ", "", ":", "").Replace(zone)
+	return digits[:3] + ":" + digits[3:]
 }
 
 func (p *timeProfile) hasText() bool {
@@ -89,8 +120,12 @@ func (c *columnProfile) unifyTimes() (statements []string) {
 		zone := fmt.Sprintf("ltrim(substr(%s, 20), '.0123456789')", column)
 		offset := fmt.Sprintf("iif(%[1]s GLOB ' *', substr(%[1]s, 2, 3) || ':' || substr(%[1]s, 5, 2), %[1]s)", zone)
 		digits := fmt.Sprintf("substr(%[1]s, 21, max(length(%[1]s) - 20 - length(%[2]s), 0))", column, zone)
+		pattern := "????-??-??*"
+		if target == nil {
+			pattern = "????-??-???*" // a date alone sorts rightly, and queries may compare with it
+		}
 		convert(fmt.Sprintf("substr(%s, 1, 19) || %s", column, offset),
-			fmt.Sprintf("CAST(substr(%s || '000000000', 1, 9) AS INTEGER)", digits), column+" GLOB '????-??-??*'")
+			fmt.Sprintf("CAST(substr(%s || '000000000', 1, 9) AS INTEGER)", digits), column+" GLOB '"+pattern+"'")
 	}
 	for _, unit := range timeUnits {
 		if c.times.formats[unit.name] == nil || target != nil && unit == *target {
