@@ -9,7 +9,7 @@ FEATURES := sqlite_fts5,sqlite_math_functions
 # With litepace_c, tests that choose no engine get the C engine. ENGINE=c does that for the long tests.
 ON_C := $(FEATURES),litepace_c
 TAGS = $(if $(filter c,$(ENGINE)),$(ON_C),$(FEATURES))
-LIBRARY := . ./counter ./events ./recorder ./internal/checkpoint ./internal/readers ./internal/writer
+LIBRARY := . ./counter ./events ./recorder ./stdlib ./internal/checkpoint ./internal/readers ./internal/writer
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -24,7 +24,7 @@ DIST ?= dist
 ARCHIVE = litepace-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 
-.PHONY: build bench install uninstall dist check test sanitize e2e drill model torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
+.PHONY: build bench install uninstall dist check test sanitize e2e drill model suites torture fuzz cross baseline lint servers chromium sqlite3 zsh fish
 
 build:
 	CGO_ENABLED=0 go -C tool build -ldflags './cmd/litepace=-X main.version=$(VERSION)' -o ../bin/ $(addprefix ./cmd/,$(PURE_COMMANDS))
@@ -94,6 +94,10 @@ drill: servers sqlite3
 
 model:
 	go -C test test -tags $(TAGS) -timeout=1h -v ./model -long
+
+# Other projects' tests, on mattn and on package stdlib. SUITES chooses among them.
+suites:
+	go -C test run ./suites $(SUITES)
 
 torture: fuzz model
 	cd test/torture && go test -tags $(TAGS) -timeout=4h -v -long

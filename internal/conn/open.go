@@ -26,7 +26,7 @@ func (d *Database) open(ctx context.Context, role Role, profile *Profile, activi
 	})
 	if err != nil {
 		c.forget()
-		return nil, c.translate("", err)
+		return nil, cmp.Or(ctx.Err(), c.translate("", err))
 	}
 	ready := false
 	defer func() { // also when OnConnect panics

@@ -13,6 +13,9 @@ import (
 // alone is litepace.Alone, or nil without alone_test.go, so that the test also builds on releases that lack it.
 var alone func(context.Context) context.Context
 
+// openStandIn is likewise nil without standin_test.go.
+var openStandIn func(path string, options litepace.Options) (*sql.DB, *litepace.DB, error)
+
 // call makes a call that is not part of another.
 func (s *subject) call(ctx context.Context, c call) answer {
 	if c.CancelAt > 0 || c.Dawdles {
@@ -24,9 +27,12 @@ func (s *subject) call(ctx context.Context, c call) answer {
 		ctx = alone(ctx)
 	}
 	return s.timed(func() answer {
+		if c.StandIn {
+			return c.withoutCounters(s.onPool(ctx, s.standIn.std, s.standIn, c))
+		}
 		switch c.Via {
 		case viaSQLExec, viaSQLQuery, viaBeginTx, viaBeginRead:
-			return s.onPool(ctx, s.db.SQL(), c)
+			return s.onPool(ctx, s.db.SQL(), s.prepared, c)
 		case viaRead:
 			return s.callback(ctx, s.db.Read, c)
 		case viaMaintain:
@@ -128,9 +134,9 @@ func (s *subject) callback(ctx context.Context, method func(context.Context, fun
 	return a.or(err)
 }
 
-func (s *subject) onPool(ctx context.Context, std *sql.DB, c call) answer {
+func (s *subject) onPool(ctx context.Context, std *sql.DB, prepared *preparer, c call) answer {
 	if c.Prepared {
-		return onSQL(ctx, s.prepared, c)
+		return onSQL(ctx, prepared, c)
 	}
 	if len(c.Script) > 0 {
 		return onSQL(ctx, std, c)
@@ -207,14 +213,14 @@ func scanAll(rows *sql.Rows, err error) ([][]any, error) {
 
 func (s *subject) maintain(ctx context.Context, c call) (a answer) {
 	err := s.db.Maintain(ctx, func(ctx context.Context, std *sql.DB) error {
-		a = s.onPool(ctx, std, c)
+		a = s.onPool(ctx, std, s.prepared, c)
 		return nil
 	})
 	return a.or(err)
 }
 
 func (s *subject) closeAndLook() answer {
-	err := s.db.Close()
+	err := s.closer.Close()
 	_, statErr := os.Stat(s.path + "-wal")
 	return answer{leftWAL: statErr == nil}.or(err)
 }

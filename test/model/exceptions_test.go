@@ -15,7 +15,10 @@ type event struct {
 
 // inert reports whether the call must have changed nothing.
 func (e event) inert() bool {
-	return e.call.onlyReads() || e.call.Via == viaClose || e.got.Err != success
+	query, _ := e.call.text()
+	// As on SQLite, FAIL keeps the rows before it.
+	mayKeep := e.call.StandIn && e.call.stateless() && strings.HasPrefix(string(e.got.Err), "code ") && !strings.Contains(query, "OR ROLLBACK")
+	return e.call.onlyReads() || e.call.Via == viaClose || e.got.Err != success && !mayKeep
 }
 
 // An exception is a reason that the contract gives for an answer that SQLite alone would not.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 )
@@ -23,7 +24,8 @@ var (
 )
 
 const (
-	shortPrograms = 150
+	shortPrograms = 200
+	standInEvery  = 4
 	repeats       = 20 // of one seed, which fixes the program but not its races
 )
 
@@ -43,7 +45,9 @@ func TestIsolation(t *testing.T) {
 	start := time.Now()
 	for seed := range seeds() {
 		p := generate(seed)
-		exercised["programs"]++
+		if exercised["programs"]++; openStandIn != nil && seed%standInEvery == 0 {
+			p = p.throughStandIn()
+		}
 		run := func(p program, exercised tally) *failure {
 			defer watch(seed, p).Stop()
 			return h.run(p, exercised)
@@ -112,6 +116,11 @@ func (h harness) run(p program, exercised tally) *failure {
 	must(t, err)
 	ref := &reference{t: t, file: file}
 	s := &subject{path: filepath.Join(dir, "subject.db"), process: h.process, tally: exercised}
+	for _, r := range p {
+		if slices.ContainsFunc(r.calls, func(c call) bool { return c.StandIn }) {
+			s.standIn = &preparer{}
+		}
+	}
 	defer func() { must(t, errors.Join(s.close(), file.Close(), os.RemoveAll(dir))) }()
 
 	var now state

@@ -24,6 +24,9 @@ func predict(dsn string, c call, order []int) (answer, []refusal, error) {
 		p.plain = conn
 		return p.transaction()
 	})
+	if c.StandIn {
+		a = c.withoutCounters(a)
+	}
 	return a, p.refusals, err
 }
 
@@ -36,6 +39,8 @@ func (p *prediction) transaction() (answer, error) {
 	case c.Via == viaBackup:
 		rows, err := p.contents()
 		return answer{Rows: rows}, err
+	case c.StandIn && c.stateless():
+		return p.work(c), nil
 	case c.isSnapshot():
 		begin = "PRAGMA query_only = ON; BEGIN"
 	}
@@ -168,7 +173,7 @@ func (p *prediction) refusalOf(c call, s statement) (refusal, error) {
 	switch {
 	case c.isQuery() && len(c.Script) > 1:
 		return scriptAsQuery, nil
-	case p.top.Via == viaMaintain || p.top.Via == viaProcess:
+	case p.top.Via == viaMaintain || p.top.Via == viaProcess || p.top.StandIn:
 		return "", nil
 	case s.Refusal == connectionState,
 		s.Refusal == needsWrite && onItsOwn,

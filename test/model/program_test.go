@@ -59,6 +59,7 @@ type call struct {
 	GivesUp bool   // the first error in the body ends the transaction
 	Ending  ending
 
+	StandIn  bool // through package stdlib, where a statement on its own commits by itself
 	Alone    bool
 	Prepared bool // through a sql.Stmt that lasts as long as the DB
 	Breaks   bool // out of the loop of Each, at the first row
@@ -143,6 +144,44 @@ func (c call) runBody(run func(call) answer) (body []answer, err class) {
 	return body, class(c.Ending)
 }
 
+// throughStandIn moves to package stdlib the calls that leave no state on a connection.
+// The rest stay beside them, but for a Close among others, which a sql.DB does not wait for.
+func (p program) throughStandIn() program {
+	for i := range p {
+		r := &p[i]
+		if len(r.calls) > 1 {
+			r.calls = slices.DeleteFunc(r.calls, func(c call) bool { return c.Via == viaClose })
+		}
+		for j := range r.calls {
+			c := &r.calls[j]
+			if c.Via == viaExec && len(c.Script) == 1 {
+				c.Via = viaSQLExec
+			}
+			// After a failure SQLite may have ended the transaction, and would commit each later statement.
+			if c.Via == viaBeginTx && !slices.ContainsFunc(c.Body, func(step call) bool { return !step.stateless() }) {
+				c.StandIn, c.GivesUp = true, true
+			}
+			c.StandIn = c.StandIn || c.stateless()
+		}
+	}
+	return p
+}
+
+func (c call) stateless() bool {
+	return (c.Via == viaSQLExec || c.Via == viaSQLQuery) && len(c.Script) == 1 && c.Script[0].Refusal == ""
+}
+
+// withoutCounters drops what package stdlib, like SQLite, keeps from a connection's earlier statements.
+func (c call) withoutCounters(a answer) answer {
+	for i := range a.Body {
+		a.Body[i] = c.Body[i].withoutCounters(a.Body[i])
+	}
+	if a.LastID = 0; len(c.Script) == 1 && c.Script[0].Effect != inserts && c.Script[0].Effect != modifies {
+		a.Affected = 0
+	}
+	return a
+}
+
 func (p program) String() string {
 	var b strings.Builder
 	for i, r := range p {
@@ -165,6 +204,7 @@ func (c call) print(b *strings.Builder, indent string) {
 			b.WriteString(", " + text)
 		}
 	}
+	note(c.StandIn, "through stdlib")
 	note(c.Alone, "alone")
 	note(c.Prepared, "prepared")
 	note(c.Breaks, "breaks at the first row")

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"runtime"
@@ -24,6 +25,8 @@ const hotAfter = 32
 type subject struct {
 	db       *litepace.DB // nil between a Close and the next round
 	prepared *preparer
+	closer   io.Closer
+	standIn  *preparer // nil unless the database is opened through package stdlib
 	path     string
 	process  *process
 	tally    tally
@@ -31,15 +34,23 @@ type subject struct {
 	clock    atomic.Int64
 }
 
-func (s *subject) open(ctx context.Context) error {
+func (s *subject) open(ctx context.Context) (err error) {
 	if s.db != nil {
 		return nil
 	}
-	db, err := litepace.Open(ctx, s.path, litepace.Options{BusyTimeout: patience, Readers: 2, Logger: slog.New(slog.DiscardHandler)})
+	options := litepace.Options{BusyTimeout: patience, Readers: 2, Logger: slog.New(slog.DiscardHandler)}
+	if s.standIn != nil {
+		s.standIn = &preparer{}
+		s.standIn.std, s.db, err = openStandIn(s.path, options)
+		s.closer = s.standIn.std
+	} else {
+		s.db, err = litepace.Open(ctx, s.path, options)
+		s.closer = s.db
+	}
 	if err != nil {
 		return err
 	}
-	s.db, s.prepared, s.runs = db, &preparer{std: db.SQL()}, map[string]int{}
+	s.prepared, s.runs = &preparer{std: s.db.SQL()}, map[string]int{}
 	return nil
 }
 
@@ -48,7 +59,7 @@ func (s *subject) close() error {
 		return nil
 	}
 	defer func() { s.db = nil }()
-	return s.db.Close()
+	return s.closer.Close()
 }
 
 func (s *subject) backupPath() string {

@@ -29,6 +29,7 @@ var required = slices.Concat(
 const (
 	inTransaction = " in a transaction"
 	aloneLabel    = "succeeded: with Alone"
+	standInLabel  = "succeeded: through stdlib"
 	preparedLabel = "succeeded: sql.Stmt"
 )
 
@@ -54,6 +55,8 @@ func (t tally) count(c call, got answer, where string) {
 	switch {
 	case got.Err != success:
 		t[got.Err.label()]++
+	case c.StandIn:
+		t[standInLabel]++
 	case c.Prepared:
 		t[preparedLabel]++
 	case c.Alone:

@@ -9,8 +9,6 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
-
-	"github.com/litepace/litepace"
 )
 
 var background = context.Background()
@@ -47,8 +45,8 @@ func cancelled(ctx context.Context, err error) bool {
 }
 
 // inSQLTx runs fn in a transaction of database/sql.
-func inSQLTx(ctx context.Context, db *litepace.DB, options *sql.TxOptions, fn func(*sql.Tx) error) error {
-	tx, err := db.SQL().BeginTx(ctx, options)
+func inSQLTx(ctx context.Context, std *sql.DB, options *sql.TxOptions, fn func(*sql.Tx) error) error {
+	tx, err := std.BeginTx(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -161,7 +161,7 @@ var writes = map[string]way{
 	},
 	"BeginTx": func(ctx context.Context, db *litepace.DB, e *event) error {
 		e.Test, e.Wrote = equals, true
-		return inSQLTx(ctx, db, nil, func(tx *sql.Tx) error {
+		return inSQLTx(ctx, db.SQL(), nil, func(tx *sql.Tx) error {
 			if err := tx.QueryRowContext(ctx, readRegister, e.Key).Scan(&e.Saw); err != nil {
 				return err
 			}

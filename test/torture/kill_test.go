@@ -3,8 +3,10 @@
 package torture
 
 import (
+	"context"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -21,14 +23,28 @@ const (
 	checkpointAt   = 16 << 20
 )
 
-// writeUntilKilled prints the result of each call as soon as it has one.
 func writeUntilKilled(db *litepace.DB, a assignment) error {
+	return bookUntilKilled(db, a, func(ctx context.Context, random *rand.Rand, call int) error { return book(ctx, db, random, call) })
+}
+
+func writeThroughStdlibUntilKilled(_ *litepace.DB, a assignment) error {
+	std, db, err := openStandIn(a.Path, a.Durability)
+	if err != nil {
+		return err
+	}
+	return bookUntilKilled(db, a, func(ctx context.Context, random *rand.Rand, call int) error {
+		return pick(random, waysToBookThroughStdlib...)(ctx, std, call)
+	})
+}
+
+// bookUntilKilled prints the result of each call as soon as it has one.
+func bookUntilKilled(db *litepace.DB, a assignment, book func(context.Context, *rand.Rand, int) error) error {
 	var calls atomic.Int64
 	return parallel(victimWriters, func(writer int) error {
 		for random := newRandom(a.Number*victimWriters + writer); ; {
 			call := a.Number*callsPerVictim + int(calls.Add(1))
 			ctx, cancel := sometimesShort(random)
-			err := book(ctx, db, random, call)
+			err := book(ctx, random, call)
 			if err != nil && !intended(ctx, err) {
 				log.Fatal(err)
 			}
@@ -88,7 +104,7 @@ func killOnOneFile(t *testing.T, first int, counts *tally) {
 
 func killOne(t *testing.T, path string, number int, promised promises, counts *tally) {
 	random := newRandom(number)
-	victim := startChild(t, assignment{Role: "victim", Path: path, Number: number, Durability: pick(random, litepace.Normal, litepace.Full)})
+	victim := startChild(t, assignment{Role: []string{"victim", "stdlib victim"}[number%2], Path: path, Number: number, Durability: pick(random, litepace.Normal, litepace.Full)})
 	// One in ten dies on starting, perhaps while it recovers the WAL.
 	results, delay := 1+random.IntN(sized(200, 600)), time.Duration(random.Int64N(int64(5*time.Millisecond)))
 	if random.IntN(10) == 0 {

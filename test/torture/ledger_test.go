@@ -67,7 +67,7 @@ var waysToBook = []func(ctx context.Context, db *litepace.DB, call int) error{
 		return errorOf(litepace.Get[int](ctx, db, addEntry+", (?, ?, ?), (?, ?, ?) RETURNING id", argsOf(call, 0, 1, 2)...))
 	},
 	func(ctx context.Context, db *litepace.DB, call int) error {
-		return inSQLTx(ctx, db, nil, func(tx *sql.Tx) (err error) {
+		return inSQLTx(ctx, db.SQL(), nil, func(tx *sql.Tx) (err error) {
 			for part := 0; part < parts && err == nil; part++ {
 				_, err = tx.ExecContext(ctx, addEntry, argsOf(call, part)...)
 			}

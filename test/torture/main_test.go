@@ -54,7 +54,9 @@ type assignment struct {
 	Durability litepace.Durability
 }
 
-var roles = map[string]func(*litepace.DB, assignment) error{"history": recordHistories, "victim": writeUntilKilled}
+var roles = map[string]func(*litepace.DB, assignment) error{
+	"history": recordHistories, "victim": writeUntilKilled, "stdlib victim": writeThroughStdlibUntilKilled,
+}
 
 func TestMain(m *testing.M) {
 	if encoded := os.Getenv(roleVariable); encoded != "" {

@@ -60,7 +60,7 @@ var chores = []func(ctx context.Context, db *litepace.DB, id, other int) error{
 		return errorOf(litepace.Get[int](ctx, db, "UPDATE accounts SET note = randomblob(?) WHERE id = ? RETURNING id", other%400, id))
 	},
 	func(ctx context.Context, db *litepace.DB, id, other int) error {
-		return inSQLTx(ctx, db, nil, func(tx *sql.Tx) error {
+		return inSQLTx(ctx, db.SQL(), nil, func(tx *sql.Tx) error {
 			return errorOf(tx.ExecContext(ctx, adjust+";"+adjust, 2, id, -2, other))
 		})
 	},
