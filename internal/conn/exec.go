@@ -106,6 +106,7 @@ func (s *Stmt) run() (Result, error) {
 	if s.vacuum {
 		defer c.db.commits.Add(1)
 	}
+	defer c.count(s)
 	switch {
 	case s.raw == nil:
 		return Result{}, nil
@@ -118,6 +119,9 @@ func (s *Stmt) run() (Result, error) {
 		return Result{}, c.BeginWrite()
 	case s.control == "COMMIT" && c.role == Plain:
 		return Result{}, c.commit()
+	case c.role == Plain && !s.writes && !s.savepoint && !s.pragma: // mattn's Exec stops at the first row
+		_, err := s.Visit(First, func(*value.Columns, []value.Value) (bool, error) { return false, nil })
+		return Result{}, err
 	case !s.changes:
 		if err := s.checkDrop(); err != nil {
 			return Result{}, err

@@ -46,6 +46,8 @@ type plain struct {
 	objects  int               // how many temporary ones it made
 	unsure   bool              // differs is out of date
 	differs  bool
+	// lostNames means that a cached statement may name a temporary or attached table that is gone.
+	lostNames bool
 }
 
 // OpenPlain opens a [Plain] connection.
@@ -61,6 +63,21 @@ func (d *Database) OpenPlain(ctx context.Context, profile *Profile) (c *Conn, er
 
 // ReadSchema catches up with what other connections have done. SQLite would not before it refuses some statements.
 func (c *Conn) ReadSchema() error { return c.runControl(readSchema) }
+
+// Describe compiles the first statement of query, and returns its text and how many arguments it takes.
+func (c *Conn) Describe(query string) (text string, inputs int, err error) {
+	if c.plain.lostNames && c.cache[query] != nil {
+		c.evict(query)
+	}
+	s, err := c.Prepare(query)
+	if err != nil {
+		return "", 0, err
+	}
+	if s.pragma { // it has taken effect, but only running it would expire other statements
+		c.emptyCache()
+	}
+	return s.SQL, s.Inputs(), s.Finish()
+}
 
 // HasState reports whether another user could tell the connection from a new one, once its transaction has ended.
 func (c *Conn) HasState() bool {
@@ -107,6 +124,17 @@ func (c *Conn) compilePragma(s *Stmt, text string) (raw engine.Stmt, err error) 
 	raw, _, err = c.raw.Prepare(text, authorizer{c, &s.traits, text}.authorize)
 	s.pragma = true
 	return raw, err
+}
+
+// needsVacuum reports whether a statement asks for auto_vacuum in a database that has no table yet.
+// SQLite would take that for a new file, but WAL mode has written its first page.
+func (c *Conn) needsVacuum(text string) bool {
+	schema, name, hasArgument := sqltext.Pragma(text)
+	if name != "auto_vacuum" || !hasArgument || schema != "" && schema != "main" || c.InTransaction() {
+		return false
+	}
+	pages, _ := c.pragma("page_count")
+	return pages == "1"
 }
 
 // ForcedPragmas would end WAL mode, shut other connections out, or go behind the checkpointer's back.

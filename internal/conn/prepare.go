@@ -146,6 +146,9 @@ func (c *Conn) compile(script string) (s *Stmt, err error) {
 	if rest := script[len(s.SQL):]; !sqltext.Empty(rest) {
 		s.rest = rest
 	}
+	if c.role == Plain && s.pragma && c.needsVacuum(s.SQL) {
+		s.rest = "VACUUM;" + s.rest
+	}
 	s.params = describeParams(s.raw.Params())
 	if s.misquoted = c.refuseQuotedText(s); c.broken || c.stopped() {
 		err = s.misquoted

@@ -140,8 +140,6 @@ func (s *Stmt) Finish() (err error) {
 	}
 	if s.started && !s.c.broken {
 		err = s.c.translate(s.SQL, s.raw.Reset())
-	}
-	if s.writes {
 		s.c.count(s)
 	}
 	s.started = false

@@ -35,6 +35,7 @@ func (c *Conn) noteUse(s *Stmt, session *value.Counters) error {
 		c.epoch++
 	}
 	c.plain.unsure = c.plain.unsure || s.temporary && s.schema || s.alone
+	c.plain.lostNames = c.plain.lostNames || s.temporary && s.schema || s.detach
 	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
 	c.tainted = c.tainted || s.temporary && c.role == Writer
 	return c.noteIntents(s)
@@ -43,7 +44,7 @@ func (c *Conn) noteUse(s *Stmt, session *value.Counters) error {
 // count adds what s has written to the counters of its session.
 func (c *Conn) count(s *Stmt) {
 	u := &c.user
-	if u.session == nil || c.broken {
+	if u.session == nil || !s.writes || c.broken {
 		return
 	}
 	last, total := c.raw.Changes()

@@ -158,28 +158,36 @@ func (s *Session) Check(ctx context.Context, query string) error {
 	return err
 }
 
-// Describe compiles the first statement of query, and returns its text and how many arguments it takes.
+// Describe is [conn.Conn.Describe].
 func (s *Session) Describe(ctx context.Context, query string) (text string, inputs int, err error) {
 	defer s.settle()
-	stmt, err := s.prepare(ctx, query)
-	if err != nil {
+	if err := s.connect(ctx); err != nil {
 		return "", 0, err
 	}
-	return stmt.SQL, stmt.Inputs(), stmt.Finish()
+	return s.own.Describe(untilNUL(query))
 }
 
-func (s *Session) prepare(ctx context.Context, query string) (_ *conn.Stmt, err error) {
-	if err := ctx.Err(); err != nil {
+func (s *Session) prepare(ctx context.Context, query string) (*conn.Stmt, error) {
+	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
-	if s.own == nil {
-		if s.own, err = s.pool.borrow(ctx); err != nil {
-			return nil, err
-		}
+	return s.own.Prepare(untilNUL(query))
+}
+
+func (s *Session) connect(ctx context.Context) (err error) {
+	if err = ctx.Err(); err == nil && s.own == nil {
+		s.own, err = s.pool.borrow(ctx)
 	}
-	s.own.Watch(ctx)
-	query, _, _ = strings.Cut(query, "\x00") // where C's text ends
-	return s.own.Prepare(query)
+	if err == nil {
+		s.own.Watch(ctx)
+	}
+	return err
+}
+
+// untilNUL ends a query where C's text would.
+func untilNUL(query string) string {
+	query, _, _ = strings.Cut(query, "\x00")
+	return query
 }
 
 // onPlain calls run with the first statement of query, and what must come before each one.

@@ -64,8 +64,8 @@ func (Engine) Open(ctx context.Context, config engine.Config) (engine.Conn, erro
 
 func (c *conn) open(ctx context.Context, config engine.Config) (err error) {
 	defer c.guard(enter(), &err)
-	path, below := locate(config.Location)
-	c.vfsName = registerVFS(below, &config)
+	path, _ := locate(config.Location)
+	c.vfsName = registerVFS(&config)
 	if config.ReadOnly {
 		config.MemoryBytes += mapBytes
 	}

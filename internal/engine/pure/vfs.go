@@ -3,6 +3,7 @@ package pure
 import (
 	"os"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3"
@@ -66,22 +67,29 @@ func createLike(database, path string) {
 	giveToOwner(f, info)
 }
 
-// connVFS is the VFS of one connection, which decides where its temporary files go.
+// connVFS is the VFS of one connection. It decides where temporary files go, and
+// keeps a database in memory there, while those that are attached to it are on disk.
 type connVFS struct {
-	vfs.VFS
+	vfs.VFSFilename
 	config *engine.Config
 }
 
-func registerVFS(below string, config *engine.Config) (name string) {
+func registerVFS(config *engine.Config) (name string) {
 	name = vfsName + "-" + strconv.FormatUint(vfsCount.Add(1), 10)
-	vfs.Register(name, connVFS{vfs.Find(below), config})
+	vfs.Register(name, connVFS{vfs.Find(vfsName).(vfs.VFSFilename), config})
 	return name
 }
 
 var vfsCount atomic.Uint64
 
+// inMemory reports whether path is a database in memory, or its journal.
+func (v connVFS) inMemory(path string) bool {
+	name, ok := v.config.Memory.(memory)
+	return ok && strings.HasPrefix(path, "/"+string(name))
+}
+
 func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
-	below, onDisk := v.VFS.(vfs.VFSFilename)
+	onDisk := !v.inMemory(name.String())
 	switch {
 	case name == nil || !onDisk && flags&vfs.OPEN_MAIN_DB == 0:
 		return tempFile{TempFile: engine.NewTempFile(v.config.SpillTo)}, flags, nil
@@ -91,9 +99,9 @@ func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File,
 				return nil, flags, vfs.SystemError(err, sqlite3.CANTOPEN)
 			}
 		}
-		return below.OpenFilename(name, flags)
+		return v.VFSFilename.OpenFilename(name, flags)
 	}
-	file, opened, err := v.Open(name.String(), flags)
+	file, opened, err := vfs.Find("mvcc").Open(name.String(), flags)
 	if flags&vfs.OPEN_READONLY == 0 {
 		// Or SQLite would keep journals in a list of its own, without a bound and slow to search.
 		opened &^= vfs.OPEN_MEMORY
@@ -101,11 +109,25 @@ func (v connVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File,
 	return file, opened, err
 }
 
+func (v connVFS) FullPathname(name string) (string, error) {
+	if v.inMemory(name) {
+		return name, nil
+	}
+	return v.VFSFilename.FullPathname(name)
+}
+
+func (v connVFS) Access(name string, flag vfs.AccessFlag) (bool, error) {
+	if v.inMemory(name) {
+		return false, nil
+	}
+	return v.VFSFilename.Access(name, flag)
+}
+
 func (v connVFS) Delete(name string, syncDirectory bool) error {
-	if _, onDisk := v.VFS.(vfs.VFSFilename); !onDisk { // a journal, which went when it was closed
+	if v.inMemory(name) { // a journal, which went when it was closed
 		return nil
 	}
-	return v.VFS.Delete(name, syncDirectory)
+	return v.VFSFilename.Delete(name, syncDirectory)
 }
 
 type mainFile interface {

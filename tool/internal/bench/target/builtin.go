@@ -62,6 +62,10 @@ func Presets() []Preset {
 	limit.Pool, limit.NoMutex = runtime.NumCPU(), true
 	// SQLite's own defaults, so without the busy timeout that mattn adds.
 	untuned := Config{Name: "untuned", Driver: Mattn, Pragmas: []Pragma{{"busy_timeout", "0"}}}
+	// One program on three drivers. Its pool stays open, which spares mattn a new connection for most calls.
+	plain := func(name, driver string, api API) Config {
+		return Config{Name: name, Driver: driver, API: api, Pool: 64, Immediate: true, Pragmas: []Pragma{{"busy_timeout", "5000"}, {"journal_mode", "wal"}}}
+	}
 
 	return append([]Preset{
 		{Config{Name: Litepace, Driver: Litepace, Prepared: true}, "this library, with its default options", true},
@@ -77,6 +81,9 @@ func Presets() []Preset {
 		{tuned("zombiezen", "zombiezen", ""), "zombiezen.com/go/sqlite", true},
 		{tuned("glebarez", "glebarez", ""), "glebarez/go-sqlite", true},
 		{tuned("gorm", "glebarez", GORM), "GORM on glebarez/sqlite", true},
+		{plain("mattn-plain", Mattn, ""), "mattn, unprepared, with WAL, a busy timeout and one pool (cgo)", false},
+		{plain("stdlib", Litepace, Stdlib), "the program of mattn-plain, on this library's stdlib driver", false},
+		{plain("stdlib-native", LitepaceNative, Stdlib), "the same on the C engine (cgo)", false},
 		{limit, "a plain C program, with prepared statements and one thread a core (cgo)", false},
 		{Config{Name: NoDatabase, Driver: NoDatabase}, "does nothing, and so shows the ceiling", false},
 	}, postgresPresets()...)

@@ -52,6 +52,7 @@ type API string
 const (
 	Direct  API = "direct" // the driver's own statements, in place of database/sql
 	SQL     API = "sql"    // the library's database/sql handle
+	Stdlib  API = "stdlib" // the library's stand-in for mattn, set up as mattn is
 	GORM    API = "gorm"
 	Events  API = "events"  // the library's package of that name, for batches of inserts
 	Counter API = "counter" // the library's package of that name, for counts of a table
@@ -59,7 +60,7 @@ const (
 
 // APIs lists the other interfaces of each driver.
 var APIs = map[string][]API{
-	Litepace: {SQL, GORM, Events, Counter}, LitepaceNative: {SQL, GORM, Events, Counter},
+	Litepace: {SQL, Stdlib, GORM, Events, Counter}, LitepaceNative: {SQL, Stdlib, GORM, Events, Counter},
 	Mattn: {GORM}, "glebarez": {GORM}, "ncruces": {Direct}, "pgx": {Text, Pipeline, Copy},
 }
 

@@ -10,7 +10,9 @@ import (
 	"runtime"
 
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/stdlib"
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/bench/target/sqldb"
 )
 
 // Driver is a [target.Driver].
@@ -29,6 +31,10 @@ var modes = map[target.Mode]litepace.Mode{
 // Open implements [target.Driver].
 func (d Driver) Open(ctx context.Context, path string, config target.Config) (target.DB, error) {
 	switch {
+	case config.API == target.Stdlib && config.Mode != target.Memory:
+		return sqldb.Open(ctx, path, config, sqldb.Source{Driver: &stdlib.Driver{Options: d.Options}})
+	case config.API == target.Stdlib:
+		return nil, target.Cannot("it does not copy a file into memory")
 	case !config.Prepared && config.API != target.SQL && config.API != target.GORM:
 		return nil, target.Cannot("it always reuses its statements")
 	case config.Dedicated:
