@@ -17,6 +17,7 @@ type traits struct {
 	schema    bool     // changes the schema, which can take long
 	alone     bool     // cannot run inside a transaction
 	vacuum    bool     // and is VACUUM
+	attach    bool     // or is ATTACH
 	detach    bool     // or is DETACH
 	pragma    bool     // may take effect as it is compiled, so it is never cached
 	savepoint bool     // opens, releases or undoes one
@@ -64,7 +65,7 @@ func (a authorizer) authorize(action engine.Action, first, second, database, tri
 		t.control = first
 		return c.refuseIfShared(t, first+" cannot span calls on a shared writer; use Write or BeginTx, or Maintain for a migration")
 	case engine.Attach, engine.Detach:
-		t.alone, t.detach = true, action == engine.Detach
+		t.alone, t.attach, t.detach = true, action == engine.Attach, action == engine.Detach
 		return c.refuseIfShared(t, "ATTACH and DETACH would reach one connection only; use OnConnect, or Maintain")
 	case engine.Savepoint:
 		t.local, t.savepoint = "a savepoint needs a transaction; use Write or BeginTx", true

@@ -32,6 +32,7 @@ func (s *Stmt) MayKeepRows() bool {
 // The answer is kept, so each role has only one question.
 func (s *Stmt) has(such func(instruction) bool) bool {
 	if s.explained != s.c.epoch+1 {
+		defer s.c.keepDeferral()()
 		program, err := s.c.explain(s.SQL)
 		s.explained, s.found = s.c.epoch+1, err != nil || slices.ContainsFunc(program, such)
 	}
@@ -46,8 +47,8 @@ type plain struct {
 	objects  int               // how many temporary ones it made
 	unsure   bool              // differs is out of date
 	differs  bool
-	// lostNames means that a cached statement may name a temporary or attached table that is gone.
-	lostNames bool
+
+	hadOwnTables bool // a rollback may have taken one from under a cached statement
 }
 
 // OpenPlain opens a [Plain] connection.
@@ -66,7 +67,7 @@ func (c *Conn) ReadSchema() error { return c.runControl(readSchema) }
 
 // Describe compiles the first statement of query, and returns its text and how many arguments it takes.
 func (c *Conn) Describe(query string) (text string, inputs int, err error) {
-	if c.plain.lostNames && c.cache[query] != nil {
+	if c.plain.hadOwnTables && c.cache[query] != nil {
 		c.evict(query)
 	}
 	s, err := c.Prepare(query)
@@ -92,11 +93,24 @@ func (c *Conn) HasState() bool {
 	}
 	files, objects := c.countBelongings()
 	p.differs = len(p.settings) > 0 || files != p.files || objects != p.objects
-	_, p.unsure = p.settings["defer_foreign_keys"] // which ends by itself
+	_, p.unsure = p.settings[deferral] // which ends by itself
 	return p.differs
 }
 
+// keepDeferral goes around statements of our own, each of which would end the user's defer_foreign_keys.
+func (c *Conn) keepDeferral() (restore func()) {
+	if _, set := c.plain.settings[deferral]; set && !c.InTransaction() {
+		if now, _ := c.pragma(deferral); now == "1" {
+			return func() { _, _ = c.pragma(deferral + "=1") } // a broken connection fails the user's next statement
+		}
+	}
+	return func() {}
+}
+
+const deferral = "defer_foreign_keys"
+
 func (c *Conn) countBelongings() (files, objects int) {
+	defer c.keepDeferral()()
 	databases, err := c.Inspect("PRAGMA database_list")
 	temporary := slices.ContainsFunc(databases, func(row []string) bool { return row[1] == "temp" })
 	if files = len(databases) - 1; err != nil || !temporary {
@@ -146,7 +160,7 @@ var workingPragmas = []string{"user_version", "application_id", "schema_version"
 func (c *Conn) noteBefore(schema, name string) {
 	p := &c.plain
 	p.unsure, p.hidden = true, p.hidden || shapesFile(name) // those wait for a VACUUM
-	if name != "defer_foreign_keys" {
+	if name != deferral {
 		if name = sqltext.Quote(name); schema != "" {
 			name = sqltext.Quote(schema) + "." + name
 		}

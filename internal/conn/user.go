@@ -35,7 +35,10 @@ func (c *Conn) noteUse(s *Stmt, session *value.Counters) error {
 		c.epoch++
 	}
 	c.plain.unsure = c.plain.unsure || s.temporary && s.schema || s.alone
-	c.plain.lostNames = c.plain.lostNames || s.temporary && s.schema || s.detach
+	c.plain.hadOwnTables = c.plain.hadOwnTables || s.temporary && s.schema || s.attach
+	if c.role == Plain && (s.schema || s.attach || s.detach) {
+		c.emptyCache()
+	}
 	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
 	c.tainted = c.tainted || s.temporary && c.role == Writer
 	return c.noteIntents(s)

@@ -161,26 +161,35 @@ func (s *Session) Check(ctx context.Context, query string) error {
 // Describe is [conn.Conn.Describe].
 func (s *Session) Describe(ctx context.Context, query string) (text string, inputs int, err error) {
 	defer s.settle()
-	if err := s.connect(ctx); err != nil {
+	if err := s.connect(ctx, query); err != nil {
 		return "", 0, err
 	}
 	return s.own.Describe(untilNUL(query))
 }
 
 func (s *Session) prepare(ctx context.Context, query string) (*conn.Stmt, error) {
-	if err := s.connect(ctx); err != nil {
+	if err := s.connect(ctx, query); err != nil {
 		return nil, err
 	}
 	return s.own.Prepare(untilNUL(query))
 }
 
-func (s *Session) connect(ctx context.Context) (err error) {
+func (s *Session) connect(ctx context.Context, query string) (err error) {
 	if err = ctx.Err(); err == nil && s.own == nil {
 		s.own, err = s.pool.borrow(ctx)
 	}
-	if err == nil {
-		s.own.Watch(ctx)
+	if err != nil {
+		return err
 	}
+	if s.own.Watch(ctx); s.owed && sqltext.First(query).Is("pragma") { // which acts as it is compiled
+		return s.payBegin()
+	}
+	return nil
+}
+
+func (s *Session) payBegin() error {
+	err := s.own.BeginRead()
+	s.owed = err != nil
 	return err
 }
 
@@ -203,10 +212,9 @@ func (s *Session) onPlain(ctx context.Context, query string, run func(first *con
 		}
 	}
 	if err == nil && s.owed {
-		if err = s.own.BeginRead(); err != nil {
+		if err = s.payBegin(); err != nil {
 			_ = first.Finish() // it has not run
 		}
-		s.owed = err != nil
 	}
 	if err != nil {
 		return err
