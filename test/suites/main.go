@@ -55,6 +55,16 @@ func (s suite) compare() (row string, err error) {
 			return "not run", err
 		}
 	}
+	// Some tests skip themselves, for want of a server or because the driver is too fast for them.
+	for _, found := range results {
+		for name, result := range found {
+			if result.skipped {
+				delete(results[onMattn], name)
+				delete(results[onPure], name)
+				delete(results[onC], name)
+			}
+		}
+	}
 	wanted := results[onMattn].passes()
 	if len(wanted) == 0 {
 		return "not run", errors.New("no test passes on mattn")

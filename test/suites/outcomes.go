@@ -18,12 +18,12 @@ const (
 	onC     driver = "the C engine"
 )
 
-// outcomes are those of the top-level tests that were not skipped, by name.
+// outcomes are those of the top-level tests, by name. One that never ended has not passed.
 type outcomes map[string]outcome
 
 type outcome struct {
-	passed bool
-	output string
+	passed, skipped bool
+	output          string
 }
 
 func (o outcomes) passes() (names []string) {
@@ -38,8 +38,8 @@ func (o outcomes) passes() (names []string) {
 
 var testFunction = regexp.MustCompile(`(?ms)^func (Test\w+)\(.*?^}`)
 
-// skipped returns a pattern for the tests that say nothing about the driver.
-func (w workspace) skipped() (string, error) {
+// irrelevant returns a pattern for the tests that say nothing about the driver.
+func (w workspace) irrelevant() (string, error) {
 	var names []string
 	if w.ownTypes != "" {
 		texts, err := w.testFiles(".")
@@ -59,7 +59,7 @@ func (w workspace) skipped() (string, error) {
 }
 
 func (w workspace) test(d driver) (outcomes, error) {
-	skip, err := w.skipped()
+	skip, err := w.irrelevant()
 	if err != nil {
 		return nil, err
 	}
@@ -91,10 +91,8 @@ func (w workspace) test(d driver) (outcomes, error) {
 			return nil, fmt.Errorf("%s does not build:\n%s", event.FailedBuild, &loose)
 		case event.Test == "":
 			loose.WriteString(event.Output)
-		case event.Action == "skip" && !nested:
-			delete(found, top)
 		default:
-			found[top] = outcome{event.Action == "pass" && !nested, found[top].output + event.Output}
+			found[top] = outcome{event.Action == "pass" && !nested, event.Action == "skip" && !nested, found[top].output + event.Output}
 		}
 	}
 	if len(found) == 0 {

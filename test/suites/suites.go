@@ -17,6 +17,7 @@ var suites = []suite{
 	{
 		name: "mattn", module: "github.com/mattn/go-sqlite3@v1.14.53", packages: []string{"."},
 		ownTypes: `SQLite(Driver|Conn|Stmt|Rows)|\(Error\)|[ (]Version\(\)|callback[A-Z]|CryptEncoder`,
+		differ:   []string{"TestOpenWithVFS"}, differWithoutC: []string{"TestFTS3", "TestFTS4"},
 	},
 	{name: "gorm", module: "gorm.io/gorm/tests@1d6ce99528060be18a42be09aca8d39efcb47f28", packages: []string{"."}},
 	{name: "migrate", module: "github.com/golang-migrate/migrate/v4@v4.20.1", packages: []string{"database/sqlite3"}},
