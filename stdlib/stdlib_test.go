@@ -187,6 +187,16 @@ func TestValuesAreThoseOfMattn(t *testing.T) {
 	equal(t, string(get[json.RawMessage](t, std, "SELECT doc FROM strict")), `{"a":1}`)
 }
 
+func TestTimesThatModerncWroteAreRead(t *testing.T) {
+	std, now := open(t, ":memory:", litepace.Options{}), time.Now()
+	exec(t, std, "CREATE TABLE t(at DATETIME)")
+	for _, at := range []time.Time{now, now.UTC(), now.In(time.FixedZone("AEDT", 11*3600)), now.In(time.FixedZone("+03", 3*3600)), now.In(time.FixedZone("", 5400))} {
+		if got := get[time.Time](t, std, "INSERT INTO t VALUES (?) RETURNING at", at.String()); !got.Equal(at) {
+			t.Errorf("%v is read as %v", at, got)
+		}
+	}
+}
+
 func TestADatabaseInMemoryReachesFiles(t *testing.T) {
 	std, copied := open(t, ":memory:", litepace.Options{}), tempPath(t)
 	exec(t, std, "CREATE TABLE t AS SELECT 5 AS x; VACUUM INTO ?", copied)

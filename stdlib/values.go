@@ -87,11 +87,14 @@ func unixTime(n int64) time.Time {
 var timeLayouts = []string{
 	time.DateTime + "-07:00", time.DateTime, "2006-01-02T15:04:05-07:00", "2006-01-02T15:04:05",
 	time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04",
+	time.DateTime + " -0700",
 }
 
 // parseTime gives the zero time for text that is no time.
 func parseTime(text string) time.Time {
-	text = strings.TrimSuffix(text, "Z")
+	if text = strings.TrimSuffix(text, "Z"); strings.Count(text, " ") >= 3 { // modernc writes time.Time.String
+		text = strings.Join(strings.SplitN(text, " ", 4)[:3], " ")
+	}
 	for _, layout := range timeLayouts {
 		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
 			return t
