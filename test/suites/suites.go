@@ -9,6 +9,8 @@ type suite struct {
 	swaps []string
 	// ownTypes matches the source of tests that are about mattn's Go types, and so never reach another driver.
 	ownTypes string
+	// unrelated is a file of tests that open no database, and depend on the clock.
+	unrelated string
 	// differ names the tests that pass only on mattn. docs/migrating.md has their reasons.
 	differ, differWithoutC []string
 }
@@ -19,7 +21,7 @@ var suites = []suite{
 		ownTypes: `SQLite(Driver|Conn|Stmt|Rows)|\(Error\)|[ (]Version\(\)|callback[A-Z]|CryptEncoder`,
 		differ:   []string{"TestOpenWithVFS"}, differWithoutC: []string{"TestFTS3", "TestFTS4"},
 	},
-	{name: "gorm", module: "gorm.io/gorm/tests@1d6ce99528060be18a42be09aca8d39efcb47f28", packages: []string{"."}},
+	{name: "gorm", module: "gorm.io/gorm/tests@1d6ce99528060be18a42be09aca8d39efcb47f28", packages: []string{"."}, unrelated: "lru_test.go"},
 	{name: "migrate", module: "github.com/golang-migrate/migrate/v4@v4.20.1", packages: []string{"database/sqlite3"}},
 	{
 		name: "goose", module: "github.com/pressly/goose/v3@v3.29.0", packages: []string{".", "database", "tests/gomigrations/success", "tests/gomigrations/error"},

@@ -115,7 +115,13 @@ func (w workspace) swapIn(folder string) error {
 	external := ""
 	for name, text := range texts {
 		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.PackageClauseOnly)
-		if err := errors.Join(err, w.write(name, strings.NewReplacer(w.swaps...).Replace(text))); err != nil {
+		if err != nil {
+			return err
+		}
+		if name == w.unrelated {
+			text = "package " + file.Name.Name
+		}
+		if err := w.write(name, strings.NewReplacer(w.swaps...).Replace(text)); err != nil {
 			return err
 		}
 		external = strings.TrimSuffix(file.Name.Name, "_test") + "_test"

@@ -34,7 +34,7 @@ type heap struct {
 
 // Xsqlite3_extension_init makes heap a [sqlite3.ExtensionLibrary].
 //
-//nolint:revive,staticcheck // the driver names it
+//nolint:revive // the driver names it
 func (h *heap) Xsqlite3_extension_init(handle, _, _ int32) int32 {
 	h.handle = handle
 	return 0
