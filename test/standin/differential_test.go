@@ -152,7 +152,7 @@ func describeRows(rows *sql.Rows, err error, onlyFirst bool) string {
 // stored closes the program, and has mattn read the type and the bytes of each value that it left.
 func (p *program) stored(t *testing.T) string {
 	if p.tx != nil {
-		p.control(viaRollback)
+		_ = p.control(viaRollback) // SQLite may have ended it
 	}
 	reader := p.std
 	if p.path != "" {
