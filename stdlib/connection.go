@@ -14,14 +14,15 @@ import (
 // connection is that of db.SQL(), with a session behind it and mattn's dialect in front.
 type connection struct {
 	*sqldriver.Conn
-	session *session.Session
-	file    *file
-	once    sync.Once
+	session   *session.Session
+	file      *file
+	connector *connector
+	once      sync.Once
 }
 
-func newConnection(f *file, pool *session.Pool, source *source) *connection {
-	s := pool.New(source.begin)
-	return &connection{Conn: sqldriver.NewConn(f.host.Trace(s), dialect{source.location}), session: s, file: f}
+func newConnection(from *connector, f *file, source *source) *connection {
+	s := f.pool(source).New(source.begin)
+	return &connection{Conn: sqldriver.NewConn(f.host.Trace(s), dialect{source.location}), session: s, file: f, connector: from}
 }
 
 func (c *connection) IsValid() bool { return c.session.Usable() }

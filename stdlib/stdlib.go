@@ -14,6 +14,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/litepace/litepace"
@@ -57,18 +58,19 @@ func DB(std *sql.DB) (db *litepace.DB, err error) {
 			return errors.New("litepace: this sql.DB does not come from package stdlib, or a wrapper hides its connections")
 		}
 		db = c.file.db
+		c.connector.keep(c.file)
 		return nil
 	})
 	return db, err
 }
 
-// connector keeps a file open while database/sql has no connection to it.
+// connector lets a file close with its last connection, after which a program may copy or replace it.
 type connector struct {
 	driver *Driver
 	name   string
 
 	mu     sync.Mutex
-	kept   *file
+	kept   []*file
 	closed bool
 }
 
@@ -83,21 +85,28 @@ func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, dberr.Bare(err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.kept == nil && !c.closed && !source.private {
-		c.kept = f.retain()
+	if source.path == inMemory && !source.private {
+		c.keep(f)
 	}
-	return newConnection(f, f.pool(source), source), nil
+	return newConnection(c, f, source), nil
 }
 
-func (c *connector) Close() error {
+// keep holds f open until Close, even while database/sql has no connection to it.
+func (c *connector) keep(f *file) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed && !slices.Contains(c.kept, f) {
+		c.kept = append(c.kept, f.retain())
+	}
+}
+
+func (c *connector) Close() (err error) {
 	c.mu.Lock()
 	kept := c.kept
 	c.kept, c.closed = nil, true
 	c.mu.Unlock()
-	if kept == nil {
-		return nil
+	for _, f := range kept {
+		err = errors.Join(err, f.release())
 	}
-	return kept.release()
+	return err
 }
