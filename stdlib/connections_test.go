@@ -2,6 +2,7 @@ package stdlib_test
 
 import (
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/litepace/litepace"
@@ -24,4 +25,25 @@ func TestTheDBBeneathOutlastsConnections(t *testing.T) {
 	must(t, err)
 	_, err = litepace.Get[int](t.Context(), db, "SELECT 1")
 	must(t, err)
+}
+
+func TestAConnectionStaysWithItsDeletedFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be deleted")
+	}
+	path := tempPath(t)
+	old := open(t, path, litepace.Options{})
+	exec(t, old, "CREATE TABLE t(x)")
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		must(t, os.Remove(path+suffix))
+	}
+	fresh := open(t, path, litepace.Options{})
+	exec(t, fresh, "CREATE TABLE t(x)")
+	for range 100 {
+		exec(t, old, "INSERT INTO t VALUES (1)")
+	}
+	exec(t, old, "ANALYZE")
+	equal(t, get[int](t, old, "SELECT count(*) FROM t"), 100)
+	must(t, old.Close())
+	equal(t, get[int](t, fresh, "SELECT count(*) FROM t"), 0)
 }

@@ -29,12 +29,12 @@ type fileKey struct {
 
 // file is one database, however often it has been opened.
 type file struct {
-	key   fileKey
-	users int // connections and connectors; guarded by files
+	key    fileKey
+	users  int            // connections and connectors; guarded by files
+	opened *conn.Database // guarded by files too
 
 	mu        sync.Mutex
 	db        *litepace.DB // nil until it has opened
-	info      os.FileInfo  // nil too, and without a file
 	host      *session.Host
 	profileOf func(litepace.Options) conn.Profile
 	first     settings // those of the shared connections
@@ -95,22 +95,13 @@ func find(key fileKey, private bool) *file {
 	files.Lock()
 	defer files.Unlock()
 	f := files.open[key]
-	if f == nil || private || f.replaced() {
+	if f == nil || private || f.opened != nil && f.opened.Moved() {
 		if f = (&file{key: key}); !private {
 			files.open[key] = f
 		}
 	}
 	f.users++
 	return f
-}
-
-// replaced reports whether the name now means another file, or none.
-func (f *file) replaced() bool {
-	if f.info == nil {
-		return false
-	}
-	now, err := os.Stat(f.key.path)
-	return err != nil || !os.SameFile(f.info, now)
 }
 
 func (f *file) open(ctx context.Context, source *source) (err error) {
@@ -131,12 +122,9 @@ func (f *file) open(ctx context.Context, source *source) (err error) {
 	f.db, f.host, f.profileOf, f.first = db, opening.Host, opening.ProfileOf, source.settings()
 	f.first.queryOnly = false
 	f.pools = map[settings]*session.Pool{f.first: session.NewPool(f.host, f.host.File.Profile, session.ShareAll, opening.First)}
-	if source.path != inMemory {
-		info, _ := os.Stat(source.path) // without it, the name is trusted
-		files.Lock()
-		defer files.Unlock()
-		f.info = info
-	}
+	files.Lock()
+	defer files.Unlock()
+	f.opened = f.host.File
 	return nil
 }
 

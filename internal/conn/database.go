@@ -44,6 +44,7 @@ type Database struct {
 	claim    *claim        // otherwise
 	exists   atomic.Bool   // so a missing file has been deleted, and must not be made anew
 	walPath  string        // set by the first connection
+	file     os.FileInfo   // likewise, for package stdlib
 	budget   budget
 	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses atomic.Uint64
@@ -61,6 +62,15 @@ type Profile struct {
 
 // Pragma is a setting. Its name must be a bare word.
 type Pragma struct{ Name, Value string }
+
+// Moved reports whether the path no longer leads to the file that the first connection has opened.
+func (d *Database) Moved() bool {
+	if d.file == nil {
+		return false
+	}
+	now, err := os.Stat(d.Path)
+	return err != nil || !os.SameFile(d.file, now)
+}
 
 // directory is empty for a database that has no file.
 func (d *Database) directory() string {

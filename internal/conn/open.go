@@ -3,6 +3,7 @@ package conn
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strconv"
 
@@ -16,6 +17,9 @@ func (d *Database) Open(ctx context.Context, role Role, activity *Activity) (*Co
 }
 
 func (d *Database) open(ctx context.Context, role Role, profile *Profile, activity *Activity) (*Conn, error) {
+	if d.Moved() {
+		return nil, dberr.New(dberr.CantOpen, "", "%s has been deleted or replaced while it was open", d.Path)
+	}
 	c := &Conn{db: d, role: role, profile: profile, activity: activity, stop: ctx, cache: map[string]*Stmt{}, control: map[string]engine.Stmt{}}
 	c.analyses, c.layout.wanted = d.analyses.Load(), map[string]string{}
 	var err error
@@ -123,6 +127,9 @@ func (c *Conn) findFiles() error {
 	}
 	if !c.db.exists.Load() {
 		c.db.walPath = databases[0][2] + "-wal"
+		if c.db.Lax && c.db.Access != InMemory {
+			c.db.file, _ = os.Stat(c.db.Path) // without it, the name is trusted
+		}
 	}
 	c.attached = slices.ContainsFunc(databases[1:], func(row []string) bool { return row[1] != "temp" })
 	for _, row := range databases[1:] {

@@ -60,7 +60,7 @@ func (d *Database) WALPath() string { return d.walPath }
 // HasWAL reports whether that file is there.
 func (d *Database) HasWAL() bool {
 	_, err := os.Stat(d.walPath)
-	return err == nil
+	return err == nil && !d.Moved()
 }
 
 // Progress is the outcome of a checkpoint.

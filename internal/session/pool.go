@@ -51,7 +51,7 @@ func (p *Pool) borrow(ctx context.Context) (*conn.Conn, error) {
 		return nil, dberr.ErrClosed
 	}
 	c := p.pop()
-	if c == nil || c.StatisticsChanged() {
+	if c == nil || c.StatisticsChanged() && !p.host.File.Moved() {
 		defer c.Close() // after its successor has opened, or it might be the last and empty the WAL
 		return p.host.File.OpenPlain(ctx, &p.profile)
 	}
