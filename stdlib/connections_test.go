@@ -47,3 +47,20 @@ func TestAConnectionStaysWithItsDeletedFile(t *testing.T) {
 	must(t, old.Close())
 	equal(t, get[int](t, fresh, "SELECT count(*) FROM t"), 0)
 }
+
+func TestOpenRowsSeeTheirTransactionsWrites(t *testing.T) {
+	std, _ := openBusy(t, tempPath(t), "CREATE TABLE t(x); INSERT INTO t VALUES (0), (0), (0)")
+	tx, err := std.Begin()
+	must(t, err)
+	defer tx.Rollback()
+	rows, err := tx.Query("SELECT rowid, x FROM t")
+	must(t, err)
+	defer rows.Close()
+	for rows.Next() {
+		var id, x int
+		must(t, rows.Scan(&id, &x))
+		exec(t, tx, "UPDATE t SET x = ? WHERE rowid = ?", x+1, id+1)
+	}
+	must(t, rows.Err())
+	equal(t, get[string](t, tx, "SELECT group_concat(x) FROM t"), "0,1,2")
+}

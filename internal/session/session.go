@@ -115,7 +115,8 @@ func (s *Session) Query(ctx context.Context, query string, args *value.Args, str
 		case last.Writes():
 			return stream.ReadAll(last)
 		}
-		left, err := stream.ReadAhead(last, rows.AheadRows, rows.AheadBytes)
+		// No further than one row: the caller may change the next before it asks for that.
+		left, err := stream.ReadAhead(last, 1, rows.AheadBytes)
 		if left {
 			s.streams++
 			stream.Continue(last, s, s.endStream)
