@@ -64,3 +64,14 @@ func TestOpenRowsSeeTheirTransactionsWrites(t *testing.T) {
 	must(t, rows.Err())
 	equal(t, get[string](t, tx, "SELECT group_concat(x) FROM t"), "0,1,2")
 }
+
+func TestWhatWritesNothingNeedsNoWriter(t *testing.T) {
+	std, _ := openBusy(t, tempPath(t)+"?_timeout=100", "CREATE TABLE t(x); CREATE INDEX i ON t(x)")
+	exec(t, std, "CREATE TABLE large AS SELECT zeroblob(17 << 20) AS x") // the checkpointer will wait for tx
+	tx, err := std.Begin()
+	must(t, err)
+	defer tx.Rollback()
+	exec(t, tx, "INSERT INTO t VALUES (1)")
+	exec(t, std, "CREATE TABLE IF NOT EXISTS t(x); CREATE INDEX IF NOT EXISTS i ON t(x); DROP TABLE IF EXISTS absent")
+	exec(t, std, "PRAGMA temp.user_version = 1; PRAGMA wal_checkpoint")
+}

@@ -190,7 +190,10 @@ func (s *Stmt) WritesMain() bool {
 	switch {
 	case !s.writes || s.Checkpoints():
 		return false
-	case s.pragma || !s.vacuum && !s.temporary && !p.unsure && !p.differs && !p.hidden:
+	case s.pragma:
+		return !s.temporary
+	case !s.changes && strings.Contains(strings.ToLower(s.SQL), "exists"): // it may have nothing to do
+	case !s.vacuum && !s.temporary && !p.unsure && !p.differs && !p.hidden:
 		return true
 	}
 	return s.has(func(i instruction) bool {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/litepace/litepace/internal/caller"
@@ -45,7 +46,9 @@ func (s *Session) before(ctx context.Context, stmt *conn.Stmt) (err error) {
 		}
 	}
 	if stmt.OutsideTransaction() { // it may itself be a checkpoint
-		s.turn.leave, err = s.pause(ctx)
+		if s.turn.leave, err = s.pause(ctx); stmt.Checkpoints() && errors.Is(err, dberr.ErrBusy) {
+			return nil // its row says how far it got
+		}
 		return err
 	}
 	if err = w.Gate().Enter(ctx); err == nil {
