@@ -1,6 +1,7 @@
 package stdlib_test
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"testing"
@@ -74,4 +75,28 @@ func TestWhatWritesNothingNeedsNoWriter(t *testing.T) {
 	exec(t, tx, "INSERT INTO t VALUES (1)")
 	exec(t, std, "CREATE TABLE IF NOT EXISTS t(x); CREATE INDEX IF NOT EXISTS i ON t(x); DROP TABLE IF EXISTS absent")
 	exec(t, std, "PRAGMA temp.user_version = 1; PRAGMA wal_checkpoint")
+}
+
+func TestDataVersionTellsOfOthersCommits(t *testing.T) {
+	for _, query := range []string{"PRAGMA data_version", "SELECT * FROM pragma_data_version"} {
+		std, _ := openBusy(t, tempPath(t), "CREATE TABLE t(x)")
+		held := hold(t, std)
+		before := get[int](t, held, query)
+		exec(t, held, "INSERT INTO t VALUES (1)")
+		equal(t, get[int](t, held, query), before)
+		exec(t, std, "BEGIN; INSERT INTO t VALUES (2); COMMIT")
+		equal(t, get[int](t, held, query) != before, true)
+	}
+}
+
+func TestRowsInATemporaryTableOfOnConnectAreState(t *testing.T) {
+	std := open(t, tempPath(t), litepace.Options{OnConnect: func(ctx context.Context, c *litepace.Conn) error {
+		return c.Exec(ctx, "CREATE TEMP TABLE scratch(x)")
+	}})
+	one, other := hold(t, std), hold(t, std)
+	exec(t, one, "INSERT INTO scratch VALUES (1)")
+	for range 100 {
+		equal(t, get[int](t, one, "SELECT count(*) FROM scratch"), 1)
+		equal(t, get[int](t, other, "SELECT count(*) FROM scratch"), 0)
+	}
 }

@@ -156,6 +156,9 @@ func (s *Stmt) complete() error {
 		*t = traits{pragma: t.pragma}
 		return nil
 	}
+	if s.c.profile.Lax {
+		s.noteQuestions()
+	}
 	// PRAGMA journal_mode counts as a write even when it only asks.
 	t.writes = t.writes || !s.raw.ReadOnly() && (!t.pragma || t.changes)
 	// Of a CREATE that finds its virtual table in place, the authorizer sees only an INSERT into sqlite_schema.

@@ -20,6 +20,16 @@ func (s *Stmt) Shareable() bool {
 	return s.raw != nil && !s.Script() && !s.counters && !s.schema && !s.temporary && !s.alone
 }
 
+// noteQuestions finds the pragmas whose answer depends on the connection that is asked.
+func (s *Stmt) noteQuestions() {
+	text := strings.ToLower(s.SQL)
+	asTable := strings.Contains(text, "pragma_")
+	s.counters = s.counters || asTable
+	if (s.pragma || asTable) && strings.Contains(text, "data_version") { // comparable only on one connection
+		s.c.plain.hidden = true
+	}
+}
+
 // MayKeepRows reports whether a violated constraint could leave the statement's earlier rows in place, as FAIL does.
 func (s *Stmt) MayKeepRows() bool {
 	const fail = 3

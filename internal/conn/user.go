@@ -35,6 +35,9 @@ func (c *Conn) noteUse(s *Stmt, session *value.Counters) error {
 		c.epoch++
 	}
 	c.plain.unsure = c.plain.unsure || s.temporary && s.schema || s.alone
+	if c.role == Plain && s.temporary && s.writes && c.plain.objects > 0 { // perhaps to a table that OnConnect has made
+		c.plain.hidden = true
+	}
 	c.plain.hadOwnTables = c.plain.hadOwnTables || s.temporary && s.schema || s.attach
 	if c.role == Plain && (s.schema || s.attach || s.detach) {
 		c.emptyCache()
