@@ -2,6 +2,7 @@ package stdlib_test
 
 import (
 	"context"
+	"database/sql/driver"
 	"os"
 	"runtime"
 	"testing"
@@ -99,4 +100,27 @@ func TestRowsInATemporaryTableOfOnConnectAreState(t *testing.T) {
 		equal(t, get[int](t, one, "SELECT count(*) FROM scratch"), 1)
 		equal(t, get[int](t, other, "SELECT count(*) FROM scratch"), 0)
 	}
+}
+
+func TestTheDriverServesOldWrappers(t *testing.T) {
+	raw, err := new(stdlib.Driver).Open(":memory:")
+	must(t, err)
+	defer raw.Close()
+	old := raw.(interface {
+		Begin() (driver.Tx, error)
+		Exec(query string, args []driver.Value) (driver.Result, error)
+		Query(query string, args []driver.Value) (driver.Rows, error)
+	})
+	tx, err := old.Begin()
+	must(t, err)
+	_, err = old.Exec("CREATE TABLE t(x); INSERT INTO t VALUES (?)", []driver.Value{int64(7)})
+	must(t, err)
+	must(t, tx.Commit())
+	equal(t, tx.Commit() != nil, true)
+	rows, err := old.Query("SELECT x FROM t", nil)
+	must(t, err)
+	defer rows.Close()
+	row := make([]driver.Value, 1)
+	must(t, rows.Next(row))
+	equal(t, row[0], driver.Value(int64(7)))
 }

@@ -134,7 +134,9 @@ func (c *Conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 
 func (c *Conn) Commit() error {
 	tx := c.tx
-	c.tx = nil
+	if c.tx = nil; tx == nil {
+		return sql.ErrTxDone
+	}
 	return c.final(tx.Commit())
 }
 

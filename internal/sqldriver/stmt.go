@@ -49,6 +49,16 @@ func (s statement) Query(args []driver.Value) (driver.Rows, error) {
 	return s.QueryContext(context.Background(), inOrder(args))
 }
 
+// Exec is for a wrapper that knows only [driver.Execer]. It would otherwise prepare a script, and lose all but its start.
+func (c *Conn) Exec(query string, args []driver.Value) (driver.Result, error) {
+	return c.ExecContext(context.Background(), query, inOrder(args))
+}
+
+// Query is for one that knows only [driver.Queryer].
+func (c *Conn) Query(query string, args []driver.Value) (driver.Rows, error) {
+	return c.QueryContext(context.Background(), query, inOrder(args))
+}
+
 func inOrder(args []driver.Value) []driver.NamedValue {
 	named := make([]driver.NamedValue, len(args))
 	for i, arg := range args {
