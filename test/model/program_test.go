@@ -168,7 +168,11 @@ func (p program) throughStandIn() program {
 }
 
 func (c call) stateless() bool {
-	return (c.Via == viaSQLExec || c.Via == viaSQLQuery) && len(c.Script) == 1 && c.Script[0].Refusal == ""
+	if c.Via != viaSQLExec && c.Via != viaSQLQuery || len(c.Script) != 1 || c.Script[0].Refusal != "" {
+		return false
+	}
+	query, _ := c.text()
+	return !strings.Contains(query, "changes()") && !strings.Contains(query, "last_insert_rowid()")
 }
 
 // withoutCounters drops what package stdlib, like SQLite, keeps from a connection's earlier statements.
