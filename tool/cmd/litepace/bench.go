@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/litepace/litepace/tool/experiments"
@@ -127,8 +128,10 @@ func (b *benchCommand) plan(workloads []*workload.Workload) (_ plan.Plan, err er
 	return plan.New(workloads, options)
 }
 
+func isWorkloadFile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".toml") }
+
 func loadWorkload(name string) (*workload.Workload, error) {
-	if strings.EqualFold(filepath.Ext(name), ".toml") {
+	if isWorkloadFile(name) {
 		return workload.Load(name)
 	}
 	return experiments.Load(name)
@@ -138,6 +141,7 @@ func (b *benchCommand) runner() (_ runner.Runner, err error) {
 	// The default is not the temporary directory, which is often in memory.
 	r := runner.Runner{ScratchDir: cmp.Or(b.Dir, b.Out)}
 	r.Postgres = postgres.Options{URL: b.Postgres, Programs: b.PostgresBin}
+	r.NoteScans = slices.ContainsFunc(b.Workloads, isWorkloadFile) // the experiments scan on purpose
 	if b.Profile {
 		r.ProfileDir = b.Out
 	}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"go/token"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/litepace/litepace/tool/internal/advise/tune"
@@ -13,6 +15,7 @@ import (
 	"github.com/litepace/litepace/tool/internal/bench/runner"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/bench/workload"
+	"github.com/litepace/litepace/tool/internal/cli/display"
 )
 
 type tuneCommand struct {
@@ -24,20 +27,22 @@ type tuneCommand struct {
 	Dir    string            `default:"." placeholder:"DIR" help:"Where the databases are measured. Default: this directory."`
 
 	Driver           []string         `group:"Constraints" placeholder:"NAME" help:"Consider only this driver. May be repeated."`
+	NoIndexes        bool             `group:"Constraints" xor:"indexes" help:"Leave the schema as it is, and tune only drivers and settings."`
 	NoCgo            bool             `group:"Constraints" help:"Rule out the drivers that need a C compiler."`
 	DatabaseSQL      bool             `group:"Constraints" name:"database-sql" help:"Consider only what gives a *sql.DB."`
 	MaxP99           workload.Latency `group:"Constraints" name:"max-p99" placeholder:"TIME" help:"The highest p99 latency that any operation may have."`
 	LowestDurability string           `group:"Constraints" placeholder:"normal|off" help:"Let the winner be less durable than the workload says, down to this."`
 
-	Code    string `group:"Go code" placeholder:"FILE.go" help:"Write the code to this new file, and not after the report."`
-	Package string `group:"Go code" default:"main" placeholder:"NAME" help:"The code's package. Default: ${default}."`
+	SQL     string `group:"The answer" xor:"indexes" placeholder:"FILE.sql" help:"Also write the SQL to this new file."`
+	Code    string `group:"The answer" placeholder:"FILE.go" help:"Write the Go code to this new file, and not into the report."`
+	Package string `group:"The answer" default:"main" placeholder:"NAME" help:"The code's package. Default: ${default}."`
 }
 
 func (*tuneCommand) Help() string {
 	return examples(
 		example{"Search for two minutes", "tune shop.toml"},
 		example{"Without cgo, and with every p99 under 20 ms", "tune shop.toml --no-cgo --max-p99 20ms"},
-		example{"Save the code that opens the database", "tune shop.toml --code store/open.go --package store"},
+		example{"Save the SQL, and the code that opens the database", "tune shop.toml --sql indexes.sql --code store/open.go --package store"},
 	)
 }
 
@@ -45,8 +50,14 @@ func (t *tuneCommand) Run(ctx context.Context) error {
 	if !token.IsIdentifier(t.Package) {
 		return fmt.Errorf("%q is not the name of a Go package", t.Package)
 	}
-	if t.Code != "" {
-		if err := checkCreatable(t.Code, "--code"); err != nil {
+	if t.Code != "" && filepath.Clean(t.Code) == filepath.Clean(t.SQL) {
+		return errors.New("--code and --sql name the same file")
+	}
+	for flag, path := range map[string]string{"--code": t.Code, "--sql": t.SQL} {
+		if path == "" {
+			continue
+		}
+		if err := checkCreatable(path, flag); err != nil {
 			return err
 		}
 	}
@@ -58,19 +69,29 @@ func (t *tuneCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Print(outcome.Text())
-	if err := outcome.Err(); err != nil {
-		return err
-	}
-	code, err := outcome.Code(t.Package)
-	switch {
-	case err != nil:
-	case t.Code != "":
-		err = createFile(t.Code, code)
-	default:
-		fmt.Print("\nGo code that opens the database this way\n\n", code)
-	}
+	code, err := t.save(outcome)
+	fmt.Print(outcome.Text(code))
 	return err
+}
+
+// save writes the files that were asked for, and returns what the report shows for the Go code.
+func (t *tuneCommand) save(outcome *tune.Outcome) (code string, err error) {
+	if err := outcome.Err(); err != nil {
+		return "", err
+	}
+	if code, err = outcome.Code(t.Package); err != nil {
+		return "", err
+	}
+	if t.Code != "" {
+		if err := createFile(t.Code, code); err != nil {
+			return code, err
+		}
+		code = display.Wrap("   ", "The Go code that opens the database this way is in "+t.Code+".")
+	}
+	if t.SQL != "" {
+		err = createFile(t.SQL, cmp.Or(outcome.Script(), "-- No index was found to pay.\n"))
+	}
+	return code, err
 }
 
 func (t *tuneCommand) plan() (plan.Case, error) {
@@ -120,6 +141,9 @@ func (t *tuneCommand) search(ctx context.Context, c plan.Case) (_ *tune.Outcome,
 	progress.show(runner.Progress{Step: "building the data", Total: options.Budget})
 	if err := session.Check(ctx, c); err != nil {
 		return nil, err
+	}
+	if !t.NoIndexes {
+		options.FindIndexes = tune.FindIndexesIn(session, c)
 	}
 	return tune.Search(ctx, session, c, session.Machine.Cores, options)
 }

@@ -88,10 +88,6 @@ type exam struct {
 }
 
 func (e *exam) run() (err error) {
-	// Most builds of SQLite read "text" as a string where no column has that name.
-	if _, err := e.conn.Config(sqlite3.DBCONFIG_DQS_DML, true); err != nil {
-		return err
-	}
 	if e.schema, err = schema.Load(e.conn); err != nil {
 		return err
 	}
@@ -145,16 +141,6 @@ func (e *exam) eachTable(visit func(*schema.Table) error) error {
 		}
 	}
 	return nil
-}
-
-// unusedName returns name, with a number if the schema has it already.
-func (e *exam) unusedName(name string) string {
-	candidate := name
-	taken := func(o schema.Object) bool { return schema.SameName(o.Name, candidate) }
-	for n := 2; slices.ContainsFunc(e.schema.Objects, taken); n++ {
-		candidate = fmt.Sprintf("%s_%d", name, n)
-	}
-	return candidate
 }
 
 func quote(name string) string { return schema.Quote(name) }

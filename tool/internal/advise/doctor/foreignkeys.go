@@ -8,6 +8,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/sqlite/queryplan"
 	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
@@ -119,7 +120,7 @@ func hasUniqueParent(key *schema.ForeignKey) bool {
 		return false
 	}
 	return slices.Equal(columns, key.Parent.PrimaryKey) || slices.ContainsFunc(key.Parent.Indexes, func(index *schema.Index) bool {
-		return index.Unique && index.Where == "" && len(index.Terms) == len(columns) && leadsWith(index, termsOf(columns))
+		return index.Unique && index.Where == "" && len(index.Terms) == len(columns) && index.LeadsWith(schema.TermsOf(columns))
 	})
 }
 
@@ -139,7 +140,7 @@ func (e *exam) brokenForeignKeys() error {
 				f.Problem += fmt.Sprintf("%s (%s), which is not unique", quote(key.ParentName), schema.List(key.ParentColumns))
 				f.Remedy = "The SQL fails if the parent has duplicates."
 				f.Risk = "a unique index refuses duplicates that the application may write"
-				f.SQL = e.propose(key.Parent, &schema.Index{Unique: true, Terms: termsOf(key.ParentColumns)})
+				f.SQL = e.propose(key.Parent, &schema.Index{Unique: true, Terms: schema.TermsOf(key.ParentColumns)})
 			default:
 				continue
 			}
@@ -155,14 +156,8 @@ func (e *exam) unindexedForeignKeys() error {
 			if key.ParentColumns == nil || slices.Contains(key.Columns, t.RowID) {
 				continue
 			}
-			// SQLite looks for children under the parent's collation.
-			wanted := termsOf(key.Columns)
-			for i, parent := range key.ParentColumns {
-				if parent != key.Parent.RowID {
-					wanted[i].Collation = parent.Collation
-				}
-			}
-			if !slices.ContainsFunc(t.Indexes, func(index *schema.Index) bool { return leadsWith(index, wanted) && e.holdsAllKeys(t, index, key) }) {
+			wanted := key.ChildTerms()
+			if !slices.ContainsFunc(t.Indexes, func(index *schema.Index) bool { return index.LeadsWith(wanted) && e.holdsAllKeys(t, index, key) }) {
 				e.add(Finding{
 					Table: t.Name, Problem: fmt.Sprintf("%s refers to %s and has no index", describeKey(t, key), quote(key.ParentName)),
 					SQL: e.propose(t, &schema.Index{Terms: wanted}),
@@ -183,6 +178,6 @@ func (e *exam) holdsAllKeys(t *schema.Table, index *schema.Index, key *schema.Fo
 	for _, c := range key.Columns {
 		query += " AND " + quote(c.Name) + " = ?"
 	}
-	_, err := explain(e.conn, query)
+	_, err := queryplan.Explain(e.conn, e.schema, queryplan.Query{SQL: query})
 	return err == nil
 }

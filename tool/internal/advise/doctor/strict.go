@@ -56,8 +56,8 @@ func (e *exam) rebuildStrict(t *schema.Table) (script string, changesData bool) 
 		stored = slices.Insert(stored, 0, &schema.Column{Name: "rowid"}) // a full-text index may refer to it
 	}
 
-	oldName := e.unusedName(t.Name + "_old")
-	table, old, guard := quote(t.Name), quote(oldName), quote(e.unusedName("rebuild"))
+	oldName := e.schema.UnusedName(t.Name + "_old")
+	table, old, guard := quote(t.Name), quote(oldName), quote(e.schema.UnusedName("rebuild"))
 	statements = append(statements,
 		"PRAGMA legacy_alter_table = ON;", // so that views and other tables go on naming the new one
 		fmt.Sprintf("ALTER TABLE %s RENAME TO %s;", table, old),

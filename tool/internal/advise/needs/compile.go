@@ -33,7 +33,7 @@ func (f *finder) compile(o schema.Object) error {
 			return err
 		}
 	}
-	if err := f.run(o.SQL); err != nil || o.Type == "index" || isVirtual(o) {
+	if err := f.run(o.SQL); err != nil || o.Type == "index" || o.Virtual() {
 		return err
 	}
 	return f.compileDefaults(o)
@@ -112,10 +112,6 @@ func ignoreSQLError(err error) error {
 		return nil
 	}
 	return err
-}
-
-func isVirtual(o schema.Object) bool {
-	return o.Type == "table" && strings.HasPrefix(o.SQL, "CREATE VIRTUAL TABLE") // SQLite stores it so
 }
 
 func moduleOf(table schema.Object) string {

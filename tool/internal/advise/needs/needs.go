@@ -52,28 +52,13 @@ type Use struct {
 const Statement = "statement"
 
 // Find returns the needs of the objects, which are a whole schema and any statements.
-func Find(ctx context.Context, objects []schema.Object) (uses []Use, err error) {
-	err = With(ctx, objects, func(_ *sqlite3.Conn, found []Use) error {
-		uses = found
-		return nil
+func Find(ctx context.Context, objects []schema.Object) ([]Use, error) {
+	f := &finder{standIns: map[Need]bool{}, virtual: map[string][]Need{}}
+	err := userdb.With(ctx, ":memory:", func(conn *sqlite3.Conn) error {
+		f.conn = conn
+		return cmp.Or(conn.Exec("PRAGMA foreign_keys = off"), conn.SetAuthorizer(f.observe), f.examineAll(objects))
 	})
-	return uses, err
-}
-
-// With is like [Find], and lends out the empty copy, which has the stand-ins and no triggers of the file's.
-func With(ctx context.Context, objects []schema.Object, use func(*sqlite3.Conn, []Use) error) error {
-	return userdb.With(ctx, ":memory:", func(conn *sqlite3.Conn) error {
-		f := &finder{conn: conn, standIns: map[Need]bool{}, virtual: map[string][]Need{}}
-		_, ddlErr := conn.Config(sqlite3.DBCONFIG_DQS_DDL, true)
-		_, dmlErr := conn.Config(sqlite3.DBCONFIG_DQS_DML, true)
-		if err := cmp.Or(ddlErr, dmlErr, conn.Exec("PRAGMA foreign_keys = off"), conn.SetAuthorizer(f.observe)); err != nil {
-			return err
-		}
-		if err := cmp.Or(f.examineAll(objects), conn.SetAuthorizer(nil)); err != nil {
-			return err
-		}
-		return use(conn, f.uses)
-	})
+	return f.uses, err
 }
 
 type finder struct {
@@ -100,8 +85,8 @@ func (f *finder) examineAll(objects []schema.Object) error {
 	}
 	// Virtual tables come first, since they make their own tables. A view may name a later one.
 	return cmp.Or(
-		each(f.examine, isVirtual),
-		each(f.examineTable, func(o schema.Object) bool { return o.Type == "table" && !isVirtual(o) }),
+		each(f.examine, schema.Object.Virtual),
+		each(f.examineTable, func(o schema.Object) bool { return o.Type == "table" && !o.Virtual() }),
 		each(f.examine, is("index")),
 		each(f.declareView, is("view")),
 		each(f.examine, is("view")),
@@ -126,7 +111,7 @@ var noSuchColumn = regexp.MustCompile(`(?s)no such column: (.+)$`)
 func (f *finder) examine(o schema.Object) error {
 	f.found = nil
 	strict := o
-	if !isVirtual(o) { // whose arguments are the module's to read
+	if !o.Virtual() { // whose arguments are the module's to read
 		strict.SQL = sqltext.OnlyNames(o.SQL)
 	}
 	err := f.compileWithStandIns(strict)
@@ -140,7 +125,7 @@ func (f *finder) examine(o schema.Object) error {
 		return err
 	}
 	f.noteCollations(o)
-	if isVirtual(o) {
+	if o.Virtual() {
 		f.note(Need{Kind: Module, Name: moduleOf(o)})
 		f.virtual[schema.Fold(o.Name)] = slices.Clone(f.found)
 	} else if err != nil {

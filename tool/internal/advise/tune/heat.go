@@ -37,15 +37,12 @@ func (c costs) least(entrants, rounds int) time.Duration {
 
 // run returns an entry for each entrant, in their order.
 func (s *search) run(ctx context.Context, h heat) ([]Entry, results.Case, error) {
-	c := s.load
-	c.Targets = nil
 	for _, entrant := range h.entrants {
-		c.Targets = append(c.Targets, entrant.Config)
 		s.tried[entrant.Name] = true
 	}
 	s.report(h.title)
 	r := referee{search: s, heat: h, running: h.entrants}
-	measured, err := s.arena.Race(ctx, c, r.next)
+	measured, err := s.arena.Race(ctx, s.entering(h.entrants...), r.next)
 	if err != nil {
 		return nil, measured, err
 	}

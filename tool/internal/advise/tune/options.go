@@ -24,6 +24,8 @@ type Options struct {
 	MaxP99 time.Duration
 	// LowestDurability, if set, lets the winner be less durable than the workload says.
 	LowestDurability target.Durability
+	// FindIndexes, if set, makes indexes the first step.
+	FindIndexes IndexFinder
 	// Progress, if set, is called between rounds.
 	Progress func(runner.Progress)
 }

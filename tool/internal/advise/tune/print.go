@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/cli/display"
@@ -27,50 +26,52 @@ func (o *Outcome) Code(pkg string) (string, error) {
 	return snippet(config, pkg)
 }
 
-// Text is the report for a terminal: the advice first, and then the evidence.
-func (o *Outcome) Text() string {
-	c := o.Confirmation
-	sections := []string{
-		display.Wrap("", fmt.Sprintf("%s: %s at durability %s. Tried %s in %v.", c.Title(),
-			display.Count(c.Clients, "client"), c.Durability, display.Count(o.Tried, "configuration"), o.Took.Round(time.Second))),
-		o.advice(),
-		fmt.Sprintf("Confirmation, in %d fresh rounds\n", o.Winner.Rounds()) + o.confirmationTable().Terminal(),
-		o.operationsTable().Terminal(),
-		"Drivers, before tuning\n" + o.driversTable().Terminal(),
+// evidence returns the report's sections on drivers and settings.
+func (o *Outcome) evidence() []string {
+	data := ""
+	if o.Script() != "" {
+		data = ", with the indexes"
 	}
+	sections := []string{"Drivers, before tuning" + data + "\n" + o.driversTable().Terminal()}
 	for _, tuning := range o.Tunings {
 		if tuning.Start.Name == o.Winner.Family() || o.Rival != nil && tuning.Start.Name == o.Rival.Family() {
 			sections = append(sections, tuning.text())
 		}
 	}
-	return strings.Join(sections, "\n")
+	return append(sections,
+		fmt.Sprintf("Confirmation%s, in %d fresh rounds\n", data, o.Winner.Rounds())+o.confirmationTable().Terminal(),
+		o.operationsTable().Terminal())
 }
 
-func (c Candidate) describe() string {
+func (c Candidate) settings() string {
 	var changes []string
 	for _, change := range c.Changes {
 		changes = append(changes, change.Setting+" = "+change.To)
 	}
+	return display.List(changes)
+}
+
+func (c Candidate) describe() string {
 	name := c.Family()
 	if c.API == target.SQL {
 		name += " through db.SQL()"
 	}
-	if len(changes) == 0 {
+	if len(c.Changes) == 0 {
 		return name
 	}
-	return name + " with " + display.List(changes)
+	return name + " with " + c.settings()
 }
 
 func (o *Outcome) advice() string {
 	var lines []string
 	say := func(format string, args ...any) {
-		lines = append(lines, display.Wrap("", fmt.Sprintf(format, args...)))
+		lines = append(lines, display.Wrap("   ", fmt.Sprintf(format, args...)))
 	}
 	switch w := o.Winner; {
 	case !w.qualifies():
 		say("No configuration keeps the limits. The closest is %s, but %s.", w.describe(), w.Miss)
 	case w.Name == o.Recipe.Name:
-		say("Use the recipe: nothing that was tried proved better.")
+		say("Use the recipe: no other driver or setting proved better.")
 	case w.IsLitepace() && len(w.Changes) == 0:
 		say("Use %s, with its default options.", w.describe())
 	default:
@@ -84,9 +85,6 @@ func (o *Outcome) advice() string {
 	}
 	if sentence := o.litepaceAgainstPeers(); sentence != "" {
 		say("%s", sentence)
-	}
-	for _, caveat := range o.caveats() {
-		lines = append(lines, display.Wrap("Note: ", caveat))
 	}
 	return strings.Join(lines, "")
 }
@@ -132,6 +130,9 @@ func (o *Outcome) litepaceAgainstPeers() string {
 }
 
 func (o *Outcome) caveats() (notes []string) {
+	if o.Indexing != nil {
+		notes = o.Indexing.caveats()
+	}
 	risks := map[string]string{
 		string(target.Off):    "a power cut or a crash of the system can corrupt the database",
 		string(target.Normal): "a power cut can undo the last commits",

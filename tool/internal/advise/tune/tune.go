@@ -1,6 +1,7 @@
-// Package tune finds the fastest way to open a database for one workload.
+// Package tune finds the indexes, and then the way to open the database, that make one workload fastest.
 //
-// A search is a series of heats: the drivers as they start; each setting of the best of them,
+// Package indexes proposes the indexes, and a race with and without them confirms the gain.
+// The rest is a series of heats, on the data with the indexes: the drivers as they start; each setting of the best of them,
 // changed alone; a final among the combinations; and a confirmation. Only the confirmation gives
 // the reported gains, since whoever wins a heat was probably lucky in it too.
 package tune
@@ -33,6 +34,9 @@ type Outcome struct {
 	Tried int
 	Took  time.Duration
 
+	// Indexing is nil if the options asked for none.
+	Indexing *Indexing
+
 	// Drivers holds their starting configurations, best first.
 	Drivers []Entry
 	Tunings []Tuning
@@ -47,7 +51,7 @@ type Outcome struct {
 	Start *Entry
 }
 
-// The parts of the budget by which each stage ends. What one does not use goes to the next.
+// The parts of the budget that the indexes have left, by which each stage ends. What one does not use goes to the next.
 const (
 	driversEnd      = 0.18
 	settingsEnd     = 0.62
@@ -74,6 +78,9 @@ type search struct {
 	situation situation
 	costs     costs
 	began     time.Time
+	// indexed is when the step of the indexes ended, and script is the SQL that it chose.
+	indexed time.Time
+	script  string
 	// rounds counts those of all heats.
 	rounds int
 	tried  map[string]bool
@@ -90,9 +97,13 @@ func Search(ctx context.Context, arena Arena, c plan.Case, cores int, options Op
 		began:     time.Now(), tried: map[string]bool{},
 	}
 	o := &Outcome{Options: options, ByLatency: s.judge.byLatency()}
-	recipe, err := s.probe(ctx)
+	s.indexed = s.began
+	recipe, err := s.index(ctx, o)
 	if err != nil {
 		return nil, err
+	}
+	if o.Indexing != nil {
+		s.indexed = time.Now()
 	}
 	if o.Drivers, err = s.raceDrivers(ctx); err != nil {
 		return nil, err
@@ -118,7 +129,7 @@ func (s *search) report(step string) {
 }
 
 func (s *search) at(share float64) time.Time {
-	return s.began.Add(time.Duration(share * float64(s.options.Budget)))
+	return s.indexed.Add(time.Duration(share * float64(s.options.Budget-s.indexed.Sub(s.began))))
 }
 
 // searchUntil is the end of a stage, brought forward if the confirmation needs the time.
@@ -142,8 +153,7 @@ func (s *search) probe(ctx context.Context) (recipe Candidate, err error) {
 	if first.Status != results.Measured {
 		return recipe, fmt.Errorf("the recipe, which gains are measured against, is %s: %s", first.Status, first.Reason)
 	}
-	drivers := len(s.options.starts())
-	needed := time.Since(s.began) + s.costs.least(drivers, 2) + s.costs.least(min(drivers+1, finalists-1), intervalRounds)
+	needed := time.Since(s.began) + s.leastForDrivers()
 	if needed > s.options.Budget {
 		return recipe, fmt.Errorf("a budget of %v is too short, since each configuration takes %s to set up and %s for a round; "+
 			"give --budget %v or more, or use fewer drivers, fewer clients or less data", s.options.Budget,
@@ -152,9 +162,14 @@ func (s *search) probe(ctx context.Context) (recipe Candidate, err error) {
 	return recipe, nil
 }
 
+// leastForDrivers is the time for the shortest race of the drivers and the shortest confirmation.
+func (s *search) leastForDrivers() time.Duration {
+	drivers := len(s.options.starts())
+	return s.costs.least(drivers, 2) + s.costs.least(min(drivers+1, finalists-1), intervalRounds)
+}
+
 func (s *search) timeOneRound(ctx context.Context, recipe Candidate) (results.Target, error) {
-	c, length := s.load, min(shortestRound, s.load.Duration)
-	c.Targets = []target.Config{recipe.Config}
+	c, length := s.entering(recipe), min(shortestRound, s.load.Duration)
 	var calls []time.Time
 	began := time.Now()
 	measured, err := s.arena.Race(ctx, c, func(results.Case) runner.Pass {

@@ -17,7 +17,7 @@ import (
 // wantText ignores where the report breaks its lines, but not how long they are.
 func wantText(t *testing.T, o *Outcome, wants ...string) {
 	t.Helper()
-	text := o.Text()
+	text := o.Text("")
 	for line := range strings.Lines(text) {
 		if len([]rune(line)) > display.TerminalWidth+1 {
 			t.Errorf("this line is too long: %s", line)
@@ -117,8 +117,8 @@ func TestDurabilityIsTradedOnlyAsFarAsAllowed(t *testing.T) {
 		}
 		winner := o.Winner.Config
 		winner.Durability = test.workload
-		if traded := strings.Contains(o.Text(), "trades durability"); winner.ActualDurability() != test.want || traded != (test.lowest != "") {
-			t.Errorf("%+v:\n%s", test, o.Text())
+		if traded := strings.Contains(o.Text(""), "trades durability"); winner.ActualDurability() != test.want || traded != (test.lowest != "") {
+			t.Errorf("%+v:\n%s", test, o.Text(""))
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/litepace/litepace/internal/sqltext"
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/plan"
+	"github.com/litepace/litepace/tool/internal/sqlite/schema"
 	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
@@ -29,6 +30,9 @@ type Dataset struct {
 	path    string
 	seed    uint64
 	samples map[string]*generate.Sample
+	// These are filled when first needed.
+	schema    *schema.Schema
+	tableRows map[string]int64
 }
 
 // Build makes the database that data describes at path.
@@ -49,11 +53,15 @@ func Build(ctx context.Context, path string, data plan.Data, seed uint64) (*Data
 	if err != nil {
 		return nil, err
 	}
+	return finished(path, data.Rows, seed)
+}
+
+func finished(path string, rows int64, seed uint64) (*Dataset, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	return &Dataset{Bytes: info.Size(), Rows: data.Rows, path: path, seed: seed, samples: map[string]*generate.Sample{}}, Sync(path)
+	return &Dataset{Bytes: info.Size(), Rows: rows, path: path, seed: seed, samples: map[string]*generate.Sample{}, tableRows: map[string]int64{}}, Sync(path)
 }
 
 func withConn(ctx context.Context, path string, use func(*sqlite3.Conn) error) error {

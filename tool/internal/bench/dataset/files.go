@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/litepace/litepace/tool/internal/sqlite/userdb"
 )
 
 // CopyTo writes a copy of the database to a new file, and to the disk. That leaves it in the file cache too.
@@ -28,6 +30,20 @@ func (d *Dataset) CopyTo(ctx context.Context, path string, wal bool) error {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
+}
+
+// Migrate returns a copy at path on which script has run.
+func (d *Dataset) Migrate(ctx context.Context, path, script string) (*Dataset, error) {
+	if err := d.CopyTo(ctx, path, false); err != nil {
+		return nil, err
+	}
+	err := withConn(ctx, path, func(conn *sqlite3.Conn) error {
+		return conn.Exec("PRAGMA synchronous = off;" + script + userdb.DropSamples)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return finished(path, d.Rows, d.seed)
 }
 
 // Sync flushes a database and its WAL, so that the kernel does not write them

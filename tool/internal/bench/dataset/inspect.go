@@ -53,6 +53,11 @@ func inspect(conn *sqlite3.Conn, sql string) (found inspection, err error) {
 	if stmt == nil {
 		return found, errors.New("sql has no statement")
 	}
+	// As in the library, so that a mistyped column cannot become text.
+	strict, _, err := conn.Prepare(sqltext.OnlyNames(sql))
+	if err := errors.Join(err, strict.Close()); err != nil {
+		return found, err
+	}
 	if controlsConnection {
 		return found, errors.New("sql cannot control a transaction or attach a database, since connections are pooled; [[operation.step]] tables make a transaction")
 	}

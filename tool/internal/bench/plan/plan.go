@@ -61,6 +61,8 @@ type Case struct {
 	Groups []Group
 	// Targets may be replaced by any others. The runner gives each the case's Durability.
 	Targets []target.Config
+	// Migrations holds, by a target's name, SQL that its copy of the data gets first. It must change no rows.
+	Migrations map[string]string
 	// Baselines names the targets of which the fastest is the baseline.
 	Baselines  []string
 	Durability target.Durability

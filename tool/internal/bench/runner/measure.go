@@ -74,6 +74,13 @@ func (s *Session) Race(ctx context.Context, planned plan.Case, referee Referee) 
 	if result, err = describeCase(ctx, c); err != nil {
 		return result, err
 	}
+	if s.runner.NoteScans {
+		for i, op := range slices.Collect(c.Job.Operations()) {
+			if result.Operations[i].Scans, err = c.data.LargeScans(ctx, op.Statement); err != nil {
+				return result, err
+			}
+		}
+	}
 	dir, err := os.MkdirTemp(s.scratch, "case-")
 	if err != nil {
 		return result, err

@@ -19,6 +19,8 @@ type preparedCase struct {
 	plan.Case
 	dataset.Compiled
 	data *dataset.Dataset
+	// migrated holds the data after each of the case's migrations.
+	migrated map[string]*dataset.Dataset
 }
 
 // Check builds the case's data, and finds the mistakes in its SQL.
@@ -47,6 +49,12 @@ func (s *Session) prepare(ctx context.Context, c plan.Case) (prepared preparedCa
 		return prepared, errors.New("cut_off is for cases that only read, since a cancelled write may or may not commit")
 	}
 	prepared.Job.Calls, prepared.Job.CutOff = c.Calls, c.CutOff
+	prepared.migrated = map[string]*dataset.Dataset{}
+	for _, script := range c.Migrations {
+		if prepared.migrated[script], err = s.migrate(ctx, migration{prepared.data, script}); err != nil {
+			return prepared, err
+		}
+	}
 	var files []string
 	for i := range c.Targets {
 		files = append(files, prepared.fileOf(i))
@@ -61,7 +69,9 @@ func (c preparedCase) fileOf(i int) string {
 	config := c.Targets[i]
 	intrusive := func(p target.Pragma) bool { return !slices.Contains(localPragmas, p.Name) }
 	if config.NeedsWAL() && !c.Job.Writes() && c.WarmUp > 0 && !slices.ContainsFunc(config.Pragmas, intrusive) {
-		return "shared.db"
+		return fmt.Sprintf("shared-%d.db", slices.IndexFunc(c.Targets, func(other target.Config) bool {
+			return c.Migrations[other.Name] == c.Migrations[config.Name]
+		}))
 	}
 	return fmt.Sprintf("target-%d.db", i)
 }

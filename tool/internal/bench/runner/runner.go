@@ -27,6 +27,8 @@ type Runner struct {
 	ProfileDir string
 	// Postgres chooses the server of the PostgreSQL targets.
 	Postgres postgres.Options
+	// NoteScans records which large tables each operation scans.
+	NoteScans bool
 	// Progress, if set, is called between rounds.
 	Progress func(Progress)
 }
@@ -49,6 +51,7 @@ type Session struct {
 	seed     uint64
 	scratch  string
 	built    map[plan.Data]*dataset.Dataset
+	migrated map[migration]*dataset.Dataset
 	progress Progress
 
 	server    *postgres.Server
@@ -61,7 +64,7 @@ func (r Runner) Start(ctx context.Context, seed uint64) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{runner: r, seed: seed, scratch: scratch, built: map[plan.Data]*dataset.Dataset{}}
+	s := &Session{runner: r, seed: seed, scratch: scratch, built: map[plan.Data]*dataset.Dataset{}, migrated: map[migration]*dataset.Dataset{}}
 	if s.Machine, err = describeMachine(ctx, scratch); err != nil {
 		return nil, errors.Join(fmt.Errorf("describe this machine: %w", err), s.Close())
 	}

@@ -35,6 +35,9 @@ type trial struct {
 
 func newTrial(c preparedCase, config target.Config, path string) *trial {
 	config.Durability = c.Durability
+	if script, ok := c.Migrations[config.Name]; ok {
+		c.data = c.migrated[script] // the job stays that of the original, so all get the same calls and the same checks
+	}
 	t := &trial{
 		of: c, config: config, path: path, store: fileStore{c.data, path},
 		written: map[string]results.Audit{},

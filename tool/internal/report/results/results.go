@@ -72,6 +72,8 @@ type Operation struct {
 	// EngineCost is the processor time of one call to a target that does nothing.
 	// Every figure includes it.
 	EngineCost time.Duration `json:"engine_cost_ns,omitempty"`
+	// Scans holds the rows of each large table that it reads from end to end. The built-in experiments leave it out.
+	Scans map[string]int64 `json:"scans,omitempty"`
 }
 
 // Status says whether a target's figures count.

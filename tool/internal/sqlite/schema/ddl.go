@@ -112,3 +112,6 @@ func (o Object) Statement() string {
 	all := sqltext.Tokens(o.SQL)
 	return o.SQL[:all[len(all)-1].End()] + ";"
 }
+
+// Virtual reports whether o is a virtual table. SQLite stores these first words in one spelling.
+func (o Object) Virtual() bool { return strings.HasPrefix(o.SQL, "CREATE VIRTUAL TABLE") }

@@ -20,6 +20,10 @@ const (
 	pagesPerStep  = 4096
 )
 
+// DropSamples removes the statistics that make SQLite compile a statement anew for each call.
+// This build's ANALYZE gathers them, and those of Litepace and mattn do not.
+const DropSamples = "DROP TABLE IF EXISTS sqlite_stat4; PRAGMA writable_schema = reset;"
+
 // URI names the file at path, whatever characters that holds.
 func URI(path, query string) string {
 	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + query
@@ -32,8 +36,11 @@ func With(ctx context.Context, uri string, use func(*sqlite3.Conn) error) error 
 		return err
 	}
 	conn.SetInterrupt(ctx)
-	// Most builds of SQLite let views and triggers use virtual tables.
-	_, err = conn.Config(sqlite3.DBCONFIG_TRUSTED_SCHEMA, true)
+	// Most builds of SQLite let views and triggers use virtual tables, and read "text" as a string where no column has that name.
+	for _, option := range []sqlite3.DBConfig{sqlite3.DBCONFIG_TRUSTED_SCHEMA, sqlite3.DBCONFIG_DQS_DDL, sqlite3.DBCONFIG_DQS_DML} {
+		_, optionErr := conn.Config(option, true)
+		err = errors.Join(err, optionErr)
+	}
 	if err = errors.Join(err, fts5.Register(conn), rtree.Register(conn), vec1.Register(conn)); err == nil {
 		err = use(conn)
 	}
