@@ -9,7 +9,7 @@ func TestDuration(t *testing.T) {
 	const day = 24 * time.Hour
 	for text, want := range map[string]time.Duration{
 		"0": 0, "20µs": 20 * time.Microsecond, "500 MS": 500 * time.Millisecond, "1h 30m": 90 * time.Minute,
-		"1.5 min": 90 * time.Second, "1 minute, 30 seconds": 90 * time.Second,
+		"1.5 minutes": 90 * time.Second, "1.5 min": 90 * time.Second, "1 minute, 30 seconds": 90 * time.Second,
 		"7d": 7 * day, " 1 D 12 h ": day + day/2, "2w": 14 * day, "1y": 365 * day,
 	} {
 		var d Duration

@@ -35,7 +35,7 @@ expect = { rows = 1 }
 func TestMistakesHaveALineAndAFix(t *testing.T) {
 	for _, c := range [][3]string{
 		{"clients", "cleints", `3: unknown key "cleints"; did you mean "clients"?`},
-		{"clients = ", "clients =\u00a0", "3: this is not valid TOML: unexpected character U+00C2 'Â' at start of value; look for a no-break space"},
+		{"clients = ", "clients =\u00a0", "3: this is not valid TOML: unexpected character U+00A0 (no-break space) at start of value; text copied from a web page"},
 		{"clients", "threads", `3: unknown key "threads"; did you mean "clients"?`},
 		{"weight = 9", "clients = 9", `8: unknown key "clients"; it belongs at the top of the file`},
 		{"[[operation]]\nname = \"find", "[[operations]]\nname = \"find", `6: unknown key "operations"; did you mean "operation"?`},

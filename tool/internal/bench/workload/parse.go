@@ -11,10 +11,13 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	stdunicode "unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/runenames"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
 )
@@ -49,14 +52,14 @@ func Parse(r io.Reader, path string) (*Workload, error) {
 	if len(text) > maxFileBytes {
 		return nil, fmt.Errorf("%s: a workload file may have at most %d MiB", path, maxFileBytes>>20)
 	}
-	text = withSlashes(text)
+	text = withSlashes([]byte(lineEndings.Replace(string(text))))
 	outline, err := newOutline(path, text)
 	if err != nil {
 		return nil, err
 	}
 	var w Workload
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&w); err != nil {
-		return nil, explainSyntax(err, path)
+		return nil, explainSyntax(err, path, text)
 	}
 	w.place(Place{outline: outline})
 	if (w.Clients != nil || w.Rate != nil) && len(w.Cases) > 0 {
@@ -68,6 +71,9 @@ func Parse(r io.Reader, path string) (*Workload, error) {
 	}
 	return &w, nil
 }
+
+// lineEndings lets a lone CR end a line, which TOML does not.
+var lineEndings = strings.NewReplacer("\r\n", "\r\n", "\r", "\n")
 
 var (
 	quotedPath    = regexp.MustCompile(`(?im)^[ \t]*database[ \t]*=[ \t]*"[^"\n]*"`)
@@ -90,18 +96,28 @@ func withSlashes(text []byte) []byte {
 	})
 }
 
-func explainSyntax(err error, path string) error {
+var namedCharacter = regexp.MustCompile(`U\+00[89A-F][0-9A-F]( '.')?`)
+
+func explainSyntax(err error, path string, text []byte) error {
 	malformed, ok := errors.AsType[*toml.DecodeError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	line, _ := malformed.Position()
+	line, column := malformed.Position()
 	message, fix := strings.TrimPrefix(malformed.Error(), "toml: "), `write key = value, with text in straight quotes, as in duration = "5s"`
+	// The decoder names only the first byte of a character.
+	culprit := characterAt(text, line, column)
+	if culprit >= utf8.RuneSelf && culprit != utf8.RuneError {
+		name := fmt.Sprintf("%U (%s)", culprit, strings.ToLower(runenames.Name(culprit)))
+		if message = namedCharacter.ReplaceAllLiteralString(message, name); !strings.Contains(message, name) {
+			message += ", at " + name
+		}
+	}
 	switch {
-	case strings.Contains(message, "UTF-8"):
+	case strings.Contains(message, "UTF-8"), culprit == utf8.RuneError:
 		fix = "save the file as UTF-8"
-	case strings.Contains(message, "U+00C2"), strings.Contains(message, "U+00A0"): // the decoder may name only its first byte
-		fix = "look for a no-break space, as text copied from a web page has, and type a plain one"
+	case culprit >= utf8.RuneSelf && (stdunicode.IsSpace(culprit) || !stdunicode.IsGraphic(culprit)):
+		fix = "text copied from a web page has such characters; delete it, or type a plain space in its place"
 	case strings.Contains(message, "escape"):
 		fix = "put text that has a backslash in 'single quotes'"
 	case strings.Contains(message, "string"):
@@ -110,6 +126,16 @@ func explainSyntax(err error, path string) error {
 		fix = "look for a missing comma or bracket"
 	}
 	return &Mistake{path, line, fmt.Errorf("this is not valid TOML: %s; %s", message, fix)}
+}
+
+// characterAt takes a line and a column in bytes, both from 1. Past the end of the text it returns 0.
+func characterAt(text []byte, line, column int) rune {
+	lines := bytes.SplitN(text, []byte("\n"), line+1)
+	if line < 1 || line > len(lines) || column < 1 || column > len(lines[line-1]) {
+		return 0
+	}
+	r, _ := utf8.DecodeRune(lines[line-1][column-1:])
+	return r
 }
 
 // place tells each part of w where it is.

@@ -17,7 +17,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	plain := "Database = 'shop.db'\n\nCLIENTS = 50\nduration = '1.5 S'\ndurability = 'FULL'" + operation
 	windows := strings.ReplaceAll(plain, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	for name, text := range map[string]string{"plain": plain, "BOM and CRLF": "\ufeff" + windows, "UTF-16": utf16} {
+	for name, text := range map[string]string{"plain": plain, "BOM and CRLF": "\ufeff" + windows, "UTF-16": utf16, "CR": strings.ReplaceAll(plain, "\n", "\r")} {
 		w, err := Parse(strings.NewReader(text), filepath.Join("dir", "shop.toml"))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
@@ -45,6 +45,14 @@ func TestMistakes(t *testing.T) {
 		setup + "duration = '-1s'" + operation:    "a duration must be from 10ms to 1h",
 		setup + "durability = 'off'" + operation:  `write "normal" or "full"`,
 		setup + operation + operation:             `operation "one": the name appears twice`,
+
+		setup + "clients\u00a0= 5" + operation:          "U+00A0 (no-break space)",
+		setup + "clients =\u00a05" + operation:          "U+00A0 (no-break space)",
+		setup + "clients = 5\u00a0" + operation:         "U+00A0 (no-break space)",
+		setup + "\u200bclients = 5" + operation:         "U+200B (zero width space)",
+		setup + "name = “shop”" + operation:             "U+201C (left double quotation mark)",
+		setup + "name = «shop»" + operation:             "U+00AB (left-pointing double angle quotation mark) at start of value; write key = value",
+		"setup = 'SELECT 1'\r\rthreads = 5" + operation: `w.toml:3: unknown key "threads"`,
 
 		setup + operation + "weight = 0":                   "weight must be from 1",
 		setup + operation + "row = 'user'":                 `unknown row "user"`,
