@@ -19,8 +19,9 @@ type lab struct {
 	conn   *sqlite3.Conn
 	timer  timer
 	schema *schema.Schema
-	// objects counts those of the schema that are the database's own.
+	// objects and bytes count the database's own, without the candidates.
 	objects int
+	bytes   int64
 
 	built, shown []*candidate
 }
@@ -34,6 +35,8 @@ type candidate struct {
 	unbuildable bool
 }
 
+const usedBytes = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+
 func (l *lab) open() (err error) {
 	err = l.conn.Exec(`PRAGMA locking_mode = exclusive; PRAGMA journal_mode = wal; PRAGMA synchronous = off;
 		PRAGMA foreign_keys = on; PRAGMA cache_size = -262144`)
@@ -44,7 +47,8 @@ func (l *lab) open() (err error) {
 		return err
 	}
 	l.objects = len(l.schema.Objects)
-	return l.conn.Exec(userdb.DropSamples)
+	l.bytes, err = userdb.Integer(l.conn, usedBytes)
+	return cmp.Or(err, l.conn.Exec(userdb.DropSamples))
 }
 
 func (l *lab) analyze(name string) error {
@@ -52,7 +56,6 @@ func (l *lab) analyze(name string) error {
 }
 
 func (l *lab) build(c *candidate) error {
-	const usedBytes = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
 	name := l.schema.ReserveIndexName(c.Table, c.Terms)
 	before, err := userdb.Integer(l.conn, usedBytes)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 const (
 	// An index must save this share of the workload's time, and more for each term, since it also takes space and memory.
 	indexPrice, termPrice = 0.003, 0.001
+	// A covering index that would double the file must save this share more, since one connection hardly feels what that does to the cache.
+	sizePrice = 0.3
 	// noise is the share of an operation's time by which two timings of it may differ by chance.
 	noise = 0.08
 	// leastGain is the least that is worth a change to the user's schema.
@@ -220,6 +222,9 @@ func (s *search) cost(t *trial) float64 {
 	cost, times := s.logTime(t), s.groupTimes(t)
 	for _, c := range t.set {
 		cost += indexPrice + termPrice*float64(len(c.Terms))
+		if c.Covering {
+			cost += sizePrice * float64(c.bytes) / float64(s.bytes)
+		}
 	}
 	for i, op := range s.operations {
 		terms := 0

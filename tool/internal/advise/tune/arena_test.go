@@ -20,7 +20,9 @@ type model struct {
 	// speeds is the calls a second of each family, or 1,000.
 	speeds map[string]float64
 	// adjust changes a sample of one second.
-	adjust  func(c target.Config, operation string, sample *results.Sample)
+	adjust func(c target.Config, operation string, sample *results.Sample)
+	// indexed multiplies the speed on data that has had a migration.
+	indexed float64
 	missing []string
 	noise   float64
 	seed    uint64
@@ -86,7 +88,7 @@ func (m *model) Race(_ context.Context, c plan.Case, referee runner.Referee) (re
 				continue
 			}
 			time.Sleep(pass.Duration + m.overrun)
-			luck := 1 + m.noise*(2*m.random.Float64()-1)
+			luck := (1 + m.noise*(2*m.random.Float64()-1)) * when(c.Migrations[t.Name] != "", m.indexed)
 			for _, op := range result.Operations {
 				if pass.Number > 0 {
 					t.Samples[op.Name] = append(t.Samples[op.Name], m.sample(c.Targets[i], op.Name, luck))

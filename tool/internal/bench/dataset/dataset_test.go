@@ -104,3 +104,22 @@ func TestMistakesAreFoundBeforeARun(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyScansOfLargeTablesAreNoted(t *testing.T) {
+	d := buildData(t, tables+"\n;CREATE TABLE big(id INTEGER PRIMARY KEY, a); INSERT INTO big SELECT value, value FROM generate_series(1, 2000)", 0, 1)
+	for sql, want := range map[string]string{
+		"SELECT * FROM big b WHERE a = 1":       "map[big:2000]",
+		"DELETE FROM big WHERE a = 1":           "map[big:2000]",
+		"SELECT * FROM big WHERE id = 1":        "map[]",
+		"SELECT * FROM big ORDER BY id LIMIT 5": "map[]",
+		"SELECT * FROM t WHERE at = 1":          "map[]",
+	} {
+		compiled, err := compile(t, d, "sql = '"+sql+"'")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := d.LargeScans(t.Context(), compiled.Job.Groups[0].Operations[0].Statement); err != nil || fmt.Sprint(got) != want {
+			t.Errorf("%s: got %v, want %s; %v", sql, got, want, err)
+		}
+	}
+}
