@@ -40,6 +40,7 @@ bench: build
 	@[ -e bin/litepace-worker-mattn ] || peers=,ncruces-direct,zombiezen; set -x; \
 	bin/litepace bench server everyday --quick --duration 250ms --target litepace,litepace-native,recipe,mattn,mattn-cached$$peers \
 		--case lookup,random-key,scan,one-writer,many-writers,many-writers-full,batch,mixed,mix
+	@echo; bin/litepace report litepace-results --format summary
 
 # The command finds its workers beside itself, so they stay together, off the PATH.
 install: build uninstall

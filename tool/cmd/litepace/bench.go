@@ -89,7 +89,7 @@ func (b *benchCommand) Run(ctx context.Context) error {
 	if saveErr != nil {
 		return saveErr
 	}
-	fmt.Fprintf(os.Stderr, "Charts are in %s, and every sample is in %s\n", filepath.Join(b.Out, reportFile), filepath.Join(b.Out, resultsFile))
+	fmt.Fprintf(os.Stderr, "\nThe findings are at the top. Charts are in %s, and every sample is in %s\n", filepath.Join(b.Out, reportFile), filepath.Join(b.Out, resultsFile))
 	return runErr
 }
 

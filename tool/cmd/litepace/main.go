@@ -18,7 +18,7 @@ type commands struct {
 	Report  reportCommand  `cmd:"" help:"Show the results of a run as text, HTML, Markdown, CSV, benchfmt or SVG."`
 	Compare compareCommand `cmd:"" help:"Show the significant changes between two runs."`
 	Init    initCommand    `cmd:"" help:"Draft a workload from a database's schema and indexes."`
-	Tune    tuneCommand    `cmd:"" help:"Find the fastest driver and settings for a workload."`
+	Tune    tuneCommand    `cmd:"" help:"Find the indexes, driver and settings that make a workload fastest."`
 	Doctor  doctorCommand  `cmd:"" help:"Find what is wrong with a database, and the SQL that mends it."`
 
 	Replication replicationCommands `embed:""`

@@ -86,6 +86,13 @@ func TestTuneAndDoctorOnALiveDatabase(t *testing.T) {
 clients = 4
 operation = [{ name = "dear", sql = 'SELECT id FROM "order ""lines""" WHERE cents = ?', args = [{ int = [1, 1000] }], expect.rows = 1 }]`)
 	u.wantText(u.run(0, "doctor", "shop.db", "--workload=shop.toml"), "CREATE INDEX")
-	u.wantText(u.run(0, "tune", "shop.toml", "--budget=20s", "--driver=litepace", "--code=open.go", "--package=store"), "recipe")
+	u.briefly("shop.toml", "--target=litepace")
+	u.wantText(u.run(0, "report", "litepace-results", "--format=summary"), `"dear" scans order "lines"`)
+	before := u.read("shop.db") + u.read("shop.db-wal")
+	u.wantText(u.run(0, "tune", "shop.toml", "--budget=30s", "--driver=litepace", "--sql=add.sql", "--code=open.go", "--package=store"), "recipe", "by_user")
+	u.wantText(u.read("add.sql"), `ON "order ""lines""" (cents);`)
+	if u.read("shop.db")+u.read("shop.db-wal") != before {
+		t.Error("tune changed the database")
+	}
 	u.wantText(u.read("open.go"), "package store", "litepace.Open(")
 }

@@ -19,15 +19,19 @@ const (
 type reportCommand struct {
 	Results string `arg:"" name:"results.json" help:"What litepace bench wrote, or the directory that holds it."`
 
-	Format string `enum:"text,html,md,csv,benchfmt,svg" default:"text" help:"One of ${enum}. The report goes to standard output."`
+	Format string `enum:"text,summary,html,md,csv,benchfmt,svg" default:"text" help:"One of ${enum}. The report goes to standard output."`
 }
 
 var reportFormats = map[string]func(io.Writer, *results.Run) error{
 	"html": report.HTML, "md": report.Markdown, "csv": report.CSV, "benchfmt": report.Benchfmt, "svg": report.SVG,
-	"text": func(w io.Writer, run *results.Run) error {
-		_, err := io.WriteString(w, report.Terminal(run))
+	"text": plain(report.Terminal), "summary": plain(report.Summary),
+}
+
+func plain(render func(*results.Run) string) func(io.Writer, *results.Run) error {
+	return func(w io.Writer, run *results.Run) error {
+		_, err := io.WriteString(w, render(run))
 		return err
-	},
+	}
 }
 
 func (*reportCommand) Help() string {

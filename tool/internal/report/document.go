@@ -18,12 +18,11 @@ const legend = "Rates are medians of the rounds, with 95% intervals from six rou
 	"= marks a place shared by targets that the rounds cannot tell apart, and ~ a ratio that they cannot tell from 1. " +
 	"Memory and WAL are peaks over the case. In a batch, latency is that of the whole call. Engine is the benchmark's own share of the time, where it is 10% or more."
 
-const mixNote = "A mix counts calls, and has the latencies of its slowest operation. The CSV report has every operation on every target."
-
 // document is a run in plain text, which each format must escape.
 type document struct {
 	Machine, Started, Legend string
-	Findings, Warnings       []string
+	// Verdicts say what to use, and Findings what else the run showed.
+	Verdicts, Findings, Warnings []string
 	// Losses lists where Litepace is neither first nor tied.
 	Losses      []string
 	Headline    headline
@@ -57,10 +56,11 @@ type operationSection struct {
 func newDocument(run *results.Run) document {
 	m := run.Machine
 	d := document{
-		Machine: fmt.Sprintf("%s; seed %d", describeMachine(m), run.Seed),
-		Started: run.Started.UTC().Format("2 January 2006, 15:04 UTC"),
-		Legend:  legend,
-		Drivers: driverTable(run),
+		Machine:  fmt.Sprintf("%s; seed %d", describeMachine(m), run.Seed),
+		Started:  run.Started.UTC().Format("2 January 2006, 15:04 UTC"),
+		Legend:   legend,
+		Drivers:  driverTable(run),
+		Verdicts: verdicts(run), Findings: []string{scanFinding(run)},
 	}
 	var rankings []stats.Ranking
 	for _, c := range run.Cases {
@@ -73,7 +73,7 @@ func newDocument(run *results.Run) document {
 		experiment := d.Experiments[len(d.Experiments)-1]
 		section := newCaseSection(mixed, ofCase, m.Cores)
 		if section.Parts = partsTable(c, parts); parts != nil {
-			section.Notes = append(section.Notes, mixNote)
+			section.Notes = append(section.Notes, mixNote(c, parts))
 		}
 		experiment.Cases = append(experiment.Cases, section)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/bench/target"
+	"github.com/litepace/litepace/tool/internal/cli/display"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
 )
@@ -49,10 +50,16 @@ func (e engine) best(r stats.Ranking) (stats.Entry, bool) {
 	return r.Best(func(entry stats.Entry) bool { return e.runs(entry.Target) })
 }
 
-// failure returns a target of the engine's that failed in the case.
+// failure returns a target of the engine's that failed in the case, or whose calls did.
 func (e engine) failure(r stats.Ranking) (results.Target, bool) {
 	for _, t := range r.Case.Targets {
 		if e.runs(t) && t.Status == results.Failed {
+			return t, true
+		}
+	}
+	for _, entry := range r.Entries {
+		if t := entry.Target; t.Name == e.name && entry.Unreliable {
+			t.Reason = "it had " + display.Count(errorsInCase(t), "error")
 			return t, true
 		}
 	}

@@ -20,7 +20,7 @@ func winnerFinding(r stats.Ranking) string {
 	rate := display.Number(first.Throughput.Center) + " " + r.Unit()
 	switch {
 	case first.Throughput.Center == 0:
-		return "No call succeeded in most rounds."
+		return "No call succeeded."
 	case len(ranked) == 1:
 		return fmt.Sprintf("%s did %s.", first.Target.Name, rate)
 	case first.Place == 0:
@@ -87,7 +87,7 @@ func errorFinding(rankings []stats.Ranking) string {
 	if total == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s failed, on %s. Failed calls count towards no rate.", display.Count(total, "call"), display.Some(targets.keys, 4))
+	return fmt.Sprintf("%s failed, on %s. A target is not ranked where its calls fail, unless they only break a constraint now and then.", display.Count(total, "call"), display.Some(targets.keys, 4))
 }
 
 // statusFinding names the targets that lack a place in some case, by status.

@@ -13,14 +13,15 @@ func TestFindings(t *testing.T) {
 	got := Terminal(fake.Run(
 		fake.Case("w", "won", fake.Target("recipe", 100), fake.Target("litepace", 300)),
 		fake.Case("w", "tied", fake.Target("recipe", 100.1), fake.Target("litepace", 100)),
-		fake.Case("w", "lost", fake.Failing(fake.Target("untuned", 400), 7), fake.Target("litepace", 100), fake.Target("litepace/immutable", 800)),
+		fake.Case("w", "lost", fake.Target("modernc", 400), fake.Target("litepace", 100), fake.Target("litepace/immutable", 800)),
+		fake.Case("w", "busy", fake.Target("recipe", 100), fake.Failing(fake.Target("litepace", 400), 7)),
 		fake.Case("w", "crashed", fake.Target("recipe", 100), fake.With(fake.Target("litepace", 1), results.Failed, "it crashed")),
 	))
 	wantText(t, got,
-		"Of 4 operations on SQLite at equal durability, Litepace is first in 1, tied for first in 1 and behind in 2.",
-		"w/lost: litepace did 100 ops/s, 0.25× the 400 of untuned. That target had 7 errors in this case. litepace/immutable is first or tied, at 800.",
+		"Of 5 operations on SQLite at equal durability, Litepace is first in 1, tied for first in 1 and behind in 3.",
+		"w/lost: litepace did 100 ops/s, 0.25× the 400 of modernc. litepace/immutable is first or tied, at 800.",
 		"w/crashed: litepace failed: it crashed",
-		"1= recipe", "1= litepace 100 ±1% ~1.00×", "7 calls failed, on untuned.")
+		"1= recipe", "1= litepace 100 ±1% ~1.00×", "7 calls failed, on litepace.", "w/busy: litepace failed: it had 7 errors", "- litepace (not ranked) 400")
 	if strings.Contains(got, "Warning") {
 		t.Errorf("a steady run has a warning:\n%s", got)
 	}
@@ -50,7 +51,7 @@ func TestUnrankedTargetsShowTheirReason(t *testing.T) {
 		fake.With(fake.Target("f", 777), results.Failed, "wrong answer")))
 	for _, write := range []format{terminal, Markdown, HTML} {
 		got := render(t, write, run)
-		wantText(t, got, "Litepace is first in 1.", "unsafe not ranked: its durability is off", "a (flagged)", "a flagged: mmap did not take",
+		wantText(t, got, "For w/c, use litepace.", "unsafe not ranked: its durability is off", "a (flagged)", "a flagged: mmap did not take",
 			"b ceiling: it has no database", "c unsupported: no STRICT", "d and e skipped: no worker", "f failed: wrong answer")
 		if strings.Contains(got, " 777 ") || strings.Contains(got, ">777<") {
 			t.Error("a target without valid samples has a figure")

@@ -48,7 +48,7 @@ func TestEachEngineIsJudgedByItself(t *testing.T) {
 		fake.Case("w", "one", fake.Target("recipe", 100), fake.Target("litepace/sql", 50), fake.Target("litepace-native/sql", 150)),
 	)
 	wantText(t, Terminal(run), "Litepace is first in 1 and behind in 1.", "Litepace's C engine is first in 2.",
-		"w/one: litepace/sql did 50 ops/s, 0.50× the 100 of recipe. Findings",
+		"w/one: litepace/sql did 50 ops/s, 0.50× the 100 of recipe. Litepace against",
 		"w/both recipe 200 ops/s 2.00× 0.25× w/both (C engine) recipe 400 ops/s 4.00× 0.50×")
 	wantText(t, render(t, SVG, run), "one (C engine)")
 }

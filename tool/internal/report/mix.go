@@ -17,20 +17,16 @@ const largestListedGroup = 4
 
 // withMixes returns c with each larger group's operations summed up as one, and those operations.
 func withMixes(c results.Case) (_ results.Case, parts []results.Operation) {
-	var groups grouping[int, results.Operation]
-	for _, op := range c.Operations {
-		groups.add(op.Group, op)
-	}
+	groups := stats.Groups(c)
 	c.Operations, c.Targets = nil, slices.Clone(c.Targets)
-	for _, number := range groups.keys {
-		ops := groups.values[number]
-		if number == 0 || len(ops) <= largestListedGroup {
+	for _, ops := range groups {
+		if len(ops) <= largestListedGroup {
 			c.Operations = append(c.Operations, ops...)
 			continue
 		}
 		mix := results.Operation{Name: fmt.Sprintf("mix of %d operations", len(ops)), Clients: ops[0].Clients, ReadOnly: true}
-		if len(groups.keys) > 1 {
-			mix.Name += fmt.Sprint(" in group ", number)
+		if len(groups) > 1 {
+			mix.Name += fmt.Sprint(" in group ", ops[0].Group)
 		}
 		for _, op := range ops {
 			mix.ReadOnly = mix.ReadOnly && op.ReadOnly
@@ -39,7 +35,8 @@ func withMixes(c results.Case) (_ results.Case, parts []results.Operation) {
 		}
 		for i, t := range c.Targets {
 			if t.Status.HasSamples() {
-				c.Targets[i].Samples = withSum(t.Samples, ops, mix.Name)
+				c.Targets[i].Samples = maps.Clone(t.Samples)
+				c.Targets[i].Samples[mix.Name] = stats.Mix(t.Samples, ops)
 			}
 		}
 		c.Operations, parts = append(c.Operations, mix), append(parts, ops...)
@@ -47,24 +44,15 @@ func withMixes(c results.Case) (_ results.Case, parts []results.Operation) {
 	return c, parts
 }
 
-// withSum replaces the samples of ops by their sum, whose latencies are those of the slowest.
-func withSum(samples map[string][]results.Sample, ops []results.Operation, name string) map[string][]results.Sample {
-	samples = maps.Clone(samples)
-	sums := make([]results.Sample, len(samples[ops[0].Name]))
-	for _, op := range ops {
-		for round, s := range samples[op.Name][:min(len(sums), len(samples[op.Name]))] {
-			sum := &sums[round]
-			sum.Calls, sum.Elapsed = sum.Calls+s.Calls, max(sum.Elapsed, s.Elapsed)
-			sum.P50, sum.P99, sum.Max = max(sum.P50, s.P50), max(sum.P99, s.P99), max(sum.Max, s.Max)
-			for kind, failure := range s.Errors {
-				failure.Example = op.Name + ": " + failure.Example
-				sum.Errors = results.AddFailure(sum.Errors, kind, failure)
-			}
+// mixNote says where a mix's latencies come from.
+func mixNote(c results.Case, parts []results.Operation) string {
+	const more = " The CSV report has every operation on every target."
+	for _, t := range c.Targets {
+		if slices.ContainsFunc(t.Samples[parts[0].Name], func(s results.Sample) bool { return s.P50 > 0 && s.MixP50 == 0 }) {
+			return "These results are from an older version, so a mix's latencies are estimated from those of its operations." + more
 		}
-		delete(samples, op.Name)
 	}
-	samples[name] = sums
-	return samples
+	return "A mix's rate and latencies are those of all its calls." + more
 }
 
 // partsTable shows the operations of the mixes on Litepace's fastest target, or else the fastest of all, and on the baseline.

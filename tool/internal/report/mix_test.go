@@ -13,7 +13,7 @@ func TestALargeGroupIsSummedUp(t *testing.T) {
 	for i := range 6 {
 		op := results.Operation{Name: fmt.Sprint(i), Group: 1 + i/5}
 		c.Operations = append(c.Operations, op)
-		c.Targets[0].Samples[op.Name] = []results.Sample{{Calls: 10, Elapsed: time.Second, P99: time.Duration(i)}}
+		c.Targets[0].Samples[op.Name] = []results.Sample{{Calls: 10, Elapsed: time.Second, P50: 9, P99: 9, MixP50: 2, MixP99: 4}}
 	}
 	mixed, parts := withMixes(c)
 	if len(mixed.Operations) != 2 || len(parts) != 5 || len(c.Targets[0].Samples) != 6 {

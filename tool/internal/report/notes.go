@@ -41,7 +41,21 @@ func notes(c results.Case, rankings []stats.Ranking) (lines []string) {
 			}
 		}
 	}
-	return slices.Concat(lines, auditNotes(rankings[0].Entries), profileNotes(rankings[0].Entries))
+	return slices.Concat(lines, syncNotes(rankings[0].Entries), auditNotes(rankings[0].Entries), profileNotes(rankings[0].Entries))
+}
+
+func syncNotes(entries []stats.Entry) (lines []string) {
+	for _, e := range entries {
+		method, uncounted := e.Target.SyncMethod()
+		line := "PostgreSQL's wal_sync_method is " + method
+		if uncounted {
+			line += ", which syncs as it writes, so a count of WAL syncs is not applicable"
+		}
+		if method != "" && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 func profileNotes(entries []stats.Entry) (lines []string) {

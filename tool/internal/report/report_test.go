@@ -59,11 +59,12 @@ const markup = "=1+1</text><b id=\"planted\">|*a*|\n\x1b[31m,'雪'"
 // awkwardRun has markup wherever a user's text goes, and names that fit no column.
 func awkwardRun() *results.Run {
 	c := fake.Case(markup, markup+"2",
-		fake.Target("litepace", 2e8), fake.Failing(fake.Target(markup, 1000), 1e12), fake.Target(strings.Repeat("雪y", 90), 0.01),
+		fake.Target("litepace", 2e8), fake.Target(markup, 1000), fake.Target(strings.Repeat("雪y", 90), 0.01),
 		fake.With(fake.Target("broken", 1), results.Failed, markup+strings.Repeat("x", 300)))
 	c.Description, c.Baseline, c.Operations[0].SQL = markup+strings.Repeat(" long", 50), markup, markup
 	c.Targets[0].Settings = map[string]string{markup: markup}
 	c.Targets[0].Samples[fake.Operation][0].Metrics = map[string]results.Metric{markup: {Value: 1, Unit: "odd unit/op"}}
+	c.Targets[1].Samples[fake.Operation][0].Errors = results.AddFailure(nil, "constraint", results.Failure{Count: 1e12, Example: markup})
 	run := fake.Run(c)
 	run.Machine.CPU = markup
 	return run

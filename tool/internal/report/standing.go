@@ -61,9 +61,6 @@ func beatenBy(e stats.Entry, rivals []stats.Entry) (stats.Entry, bool) {
 func (s *standing) describeLoss(r stats.Ranking, own, winner stats.Entry, rivals []stats.Entry) string {
 	loss := fmt.Sprintf("%s: %s did %s %s, %s the %s of %s.", r.Title(), own.Target.Name, display.Number(own.Throughput.Center),
 		r.Unit(), display.Ratio(own.Versus(winner.Summary).Ratio), display.Number(winner.Throughput.Center), winner.Target.Name)
-	if n := errorsInCase(winner.Target); n > 0 {
-		loss += fmt.Sprintf(" That target had %s in this case.", display.Count(n, "error"))
-	}
 	best, _ := s.engine.best(r)
 	if _, lost := beatenBy(best, rivals); !lost {
 		loss += fmt.Sprintf(" %s is first or tied, at %s.", best.Target.Name, display.Number(best.Throughput.Center))
@@ -84,7 +81,7 @@ func errorsInCase(t results.Target) (count int64) {
 
 func (s standing) sentence() string {
 	total := s.first + s.tied + len(s.losses)
-	if total == 0 {
+	if total <= 1 { // the verdict says it better
 		return ""
 	}
 	return fmt.Sprintf("Of %s on SQLite at equal durability, %s is %s.", display.Count(total, "operation"), s.engine.subject,

@@ -82,6 +82,9 @@ func metricTable(r stats.Ranking) display.Table {
 				cells[name] = display.Seconds(metric.Value)
 			}
 		}
+		if _, uncounted := e.Target.SyncMethod(); uncounted && len(cells) > 0 {
+			cells[results.WALSyncs], cells[results.WALSyncTime] = "n/a", "n/a"
+		}
 		return label(e), cells
 	})
 }

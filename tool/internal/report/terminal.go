@@ -9,32 +9,43 @@ import (
 )
 
 // Terminal renders a run as plain text without colours, at most 100 columns
-// wide. The findings and the headline come last, where they stay on the screen.
+// wide. The findings come first, and the method last.
 func Terminal(run *results.Run) string {
 	d := newDocument(run)
 	var out terminalWriter
-	out.lines("", d.Machine)
-	out.table(d.Drivers)
+	out.writeSummary(d)
+	out.section("Where Litepace is not first or tied", "  - ", d.Losses...)
+	if len(d.Limit.Rows) > 0 {
+		out.heading("Litepace against the best Go peer, and against C")
+		out.table(d.Limit)
+	}
+	out.writeClaims(d.Claims, d.Answers)
 	for _, experiment := range d.Experiments {
 		for _, c := range experiment.Cases {
 			out.writeCase(c)
 		}
 	}
-	out.section("", "", d.Legend)
-	out.writeClaims(d.Claims, d.Answers)
-	if len(d.Limit.Rows) > 0 {
-		out.heading("Litepace against the best Go peer, and against C")
-		out.table(d.Limit)
-	}
-	out.section("Where Litepace is not first or tied", "  - ", d.Losses...)
-	out.section("Findings", "  - ", d.Findings...)
-	out.section("", "Warning: ", d.Warnings...)
-	if h := d.Headline; len(h.Table.Rows) > 0 {
-		out.heading(h.Heading)
-		out.table(h.Table)
-		out.lines("  ", h.Notes...)
-	}
+	out.section("Method", "  ", d.Legend, d.Machine)
+	out.table(d.Drivers)
 	return out.String()
+}
+
+// Summary is the start of [Terminal]: the findings and the headline table.
+func Summary(run *results.Run) string {
+	var out terminalWriter
+	out.writeSummary(newDocument(run))
+	return out.String()
+}
+
+func (w *terminalWriter) writeSummary(d document) {
+	w.lines("", d.Verdicts...)
+	w.lines("  - ", d.Findings...)
+	w.section("", "Warning: ", d.Warnings...)
+	if h := d.Headline; len(h.Table.Rows) > 0 {
+		w.heading(h.Heading)
+		w.table(h.Table)
+		w.lines("  ", h.Notes...)
+	}
 }
 
 type terminalWriter struct{ strings.Builder }

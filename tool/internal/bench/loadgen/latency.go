@@ -26,25 +26,34 @@ type shard struct {
 func newLatencies(clients int) latencies {
 	l := make(latencies, min(clients, runtime.GOMAXPROCS(0)))
 	for i := range l {
-		l[i].histogram = hdrhistogram.New(int64(finestLatency), int64(longestLatency), latencyDigits)
+		l[i].histogram = newHistogram()
 	}
 	return l
 }
 
 func (l latencies) recorder(client int) recorder { return recorder{shard: &l[client%len(l)]} }
 
-// take returns the percentiles and empties the histogram. No client may be running.
-func (l latencies) take() (p50, p99 time.Duration) {
+// take returns the percentiles, and moves the latencies into mix. No client may be running.
+func (l latencies) take(mix *hdrhistogram.Histogram) (p50, p99 time.Duration) {
 	all := l[0].histogram
 	for i := 1; i < len(l); i++ {
 		all.Merge(l[i].histogram)
 		l[i].histogram.Reset()
 	}
 	defer all.Reset()
-	if all.TotalCount() == 0 {
+	mix.Merge(all)
+	return percentiles(all)
+}
+
+func percentiles(h *hdrhistogram.Histogram) (p50, p99 time.Duration) {
+	if h.TotalCount() == 0 {
 		return 0, 0
 	}
-	return time.Duration(all.ValueAtPercentile(50)), time.Duration(all.ValueAtPercentile(99))
+	return time.Duration(h.ValueAtPercentile(50)), time.Duration(h.ValueAtPercentile(99))
+}
+
+func newHistogram() *hdrhistogram.Histogram {
+	return hdrhistogram.New(int64(finestLatency), int64(longestLatency), latencyDigits)
 }
 
 // recorder buffers one client's latencies, so that it seldom takes its shard's lock.

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/HdrHistogram/hdrhistogram-go"
+
 	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/report/results"
@@ -144,13 +146,12 @@ func (l *Load) Round(ctx context.Context, number int, duration time.Duration) ma
 	}
 	outcomes := map[string]Outcome{}
 	for _, g := range l.groups {
-		for i, op := range g.operations {
-			outcome := g.collect(i, l.job.Calls > 0)
-			if l.job.CutOff { // the longest waits are the ones that were cut off
-				outcome.Sample.P50, outcome.Sample.P99, outcome.Sample.Max = 0, 0, 0
+		for i, outcome := range g.collectAll(l.job.Calls > 0) {
+			if s := &outcome.Sample; l.job.CutOff { // the longest waits are the ones that were cut off
+				s.P50, s.P99, s.Max, s.MixP50, s.MixP99 = 0, 0, 0, 0, 0
 			}
 			outcome.Sample.Allocations = allocations
-			outcomes[op.Name] = outcome
+			outcomes[g.operations[i].Name] = outcome
 		}
 	}
 	return outcomes
@@ -174,10 +175,25 @@ func (l *Load) callsOfSoleOperation() (calls float64) {
 	return calls
 }
 
+// collectAll returns an outcome for each operation.
+func (g *group) collectAll(counted bool) (outcomes []Outcome) {
+	mix, longest := newHistogram(), time.Duration(0)
+	for i := range g.operations {
+		outcomes = append(outcomes, g.collect(i, counted, mix))
+		longest = max(longest, outcomes[i].Sample.Max)
+	}
+	if p50, p99 := percentiles(mix); len(outcomes) > 1 {
+		for i := range outcomes {
+			outcomes[i].Sample.MixP50, outcomes[i].Sample.MixP99 = min(p50, longest), min(p99, longest)
+		}
+	}
+	return outcomes
+}
+
 // collect sums up one operation, and resets its tallies. A timed round ends when
 // the group's first client stopped: calls that finished later had less
 // competition, so they count for latency only. A counted round ends with its last call.
-func (g *group) collect(operation int, counted bool) Outcome {
+func (g *group) collect(operation int, counted bool, mix *hdrhistogram.Histogram) Outcome {
 	byStop := func(a, b *client) int { return cmp.Compare(a.stopped, b.stopped) }
 	ender := slices.MinFunc(g.clients, byStop)
 	if counted {
@@ -200,7 +216,7 @@ func (g *group) collect(operation int, counted bool) Outcome {
 		}
 		t.tally = tally{}
 	}
-	p50, p99 := g.operations[operation].latencies.take()
+	p50, p99 := g.operations[operation].latencies.take(mix)
 	// A histogram rounds up, which could put a percentile above the maximum.
 	sample.P50, sample.P99 = min(p50, sample.Max), min(p99, sample.Max)
 	return outcome

@@ -70,8 +70,8 @@ func (r *Replay) Round(_ context.Context, number int, duration time.Duration) ma
 	outcomes := map[string]Outcome{}
 	clients[0].stopped = elapsed
 	g := r.load.groups[0]
-	for i, op := range g.operations {
-		outcomes[op.Name] = g.collect(i, true)
+	for i, outcome := range g.collectAll(true) {
+		outcomes[g.operations[i].Name] = outcome
 	}
 	return outcomes
 }

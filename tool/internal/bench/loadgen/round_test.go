@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/litepace/litepace/tool/internal/bench/generate"
 	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/sqlite/sqlvalue"
 )
@@ -47,6 +48,19 @@ func TestCutOffCancelsTheQueueAndBlamesNobody(t *testing.T) {
 		// In fake time the cancelled clients stop in the same instant as the fourth call, which may then not count.
 		if s.Calls < 3 || s.Calls > 4 || s.Elapsed != 1200*time.Millisecond || s.Errors != nil || s.P50 != 0 || time.Since(start) > 2*time.Second {
 			t.Errorf("after %v: %+v", time.Since(start), s)
+		}
+	})
+}
+
+func TestAMixHasThePercentilesOfAllCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		call := func(ctx context.Context, args []sqlvalue.Value) (target.Answer, error) {
+			return taking(time.Duration(1+299*len(args))*time.Millisecond)(ctx, args)
+		}
+		l := newLoad(t, 1, call, named("usual", 96), named("rare", 4, generate.Spec{Null: true}))
+		s := l.Round(t.Context(), 1, time.Minute)["rare"].Sample
+		if s.P50 != 300*time.Millisecond || s.MixP50.Round(100*time.Microsecond) != time.Millisecond || s.MixP99 != 300*time.Millisecond {
+			t.Errorf("%+v", s)
 		}
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 // Greeting carries the protocol's version. Raise it with any change to the
 // types below or to those they hold: gob ignores fields that it does not know.
-const Greeting = "litepace worker, protocol 4\n"
+const Greeting = "litepace worker, protocol 5\n"
 
 // Prefix and a driver's name make the name of its worker's executable.
 const Prefix = "litepace-worker-"

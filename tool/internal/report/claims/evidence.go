@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/litepace/litepace/tool/internal/cli/display"
+	"github.com/litepace/litepace/tool/internal/report/results"
 	"github.com/litepace/litepace/tool/internal/report/stats"
 )
 
@@ -38,10 +39,14 @@ func (f figure) String() string {
 // get looks a target up in a case that has one operation.
 func (ev *evidence) get(inCase, target string) figure { return ev.getOperation(inCase, "", target) }
 
+// getOperation finds a target whose calls failed too, if the operation is named: the claims on errors need that.
 func (ev *evidence) getOperation(inCase, operation, target string) figure {
 	for i, r := range ev.rankings {
-		if r.Case.Name == inCase && (operation == "" || r.Operation.Name == operation) {
-			if e, ok := r.Find(target); ok {
+		if r.Case.Name != inCase || operation != "" && r.Operation.Name != operation {
+			continue
+		}
+		for _, e := range r.Entries {
+			if e.Target.Name == target && (e.Excluded == "" || e.Unreliable && operation != "") {
 				return figure{Entry: e, in: &ev.rankings[i], found: true}
 			}
 		}
@@ -53,7 +58,11 @@ func (ev *evidence) getOperation(inCase, operation, target string) figure {
 // metric returns a figure's metric for one update, and whether it has it.
 func (ev *evidence) metric(f figure, name string) (float64, bool) {
 	metric, ok := f.Metrics[name]
-	if f.found && !ok {
+	switch method, uncounted := f.Target.SyncMethod(); {
+	case !f.found || ok:
+	case uncounted && (name == results.WALSyncs || name == results.WALSyncTime):
+		ev.lack("WAL syncs, which are not applicable under wal_sync_method " + method)
+	default:
 		ev.lack(fmt.Sprintf("the %s of %s in %s", name, f.Target.Name, f.in.Case.Name))
 	}
 	return metric.Value, ok

@@ -142,9 +142,12 @@ type Sample struct {
 	Elapsed time.Duration `json:"elapsed_ns"`
 	// P50 and P99 cover calls that succeeded. Max covers failures too. All three
 	// include calls that were still waiting when the round ended.
-	P50    time.Duration                `json:"p50_ns"`
-	P99    time.Duration                `json:"p99_ns"`
-	Max    time.Duration                `json:"max_ns"`
+	P50 time.Duration `json:"p50_ns"`
+	P99 time.Duration `json:"p99_ns"`
+	Max time.Duration `json:"max_ns"`
+	// MixP50 and MixP99 cover the calls of all the group's operations, if it has several.
+	MixP50 time.Duration                `json:"mix_p50_ns,omitempty"`
+	MixP99 time.Duration                `json:"mix_p99_ns,omitempty"`
 	Errors map[target.ErrorKind]Failure `json:"errors,omitempty"`
 	// Allocations is set if the case has one operation, and does not use HTTP.
 	Allocations *Allocations `json:"allocations,omitempty"`

@@ -58,7 +58,7 @@ func (t Target) validate(operations []Operation) error {
 			return fmt.Errorf("operation %q has no samples", op.Name)
 		}
 		for i, s := range t.Samples[op.Name] {
-			if s.Elapsed <= 0 || s.Calls < 0 || min(s.P50, s.P99, s.Max) < 0 {
+			if s.Elapsed <= 0 || s.Calls < 0 || min(s.P50, s.P99, s.Max, s.MixP50, s.MixP99) < 0 {
 				return fmt.Errorf("round %d of operation %q took no time, or has a negative figure", i+1, op.Name)
 			}
 		}

@@ -27,6 +27,8 @@ type Entry struct {
 	Tied bool
 	// Excluded says why the target may not be ranked, if so.
 	Excluded string
+	// Unreliable says that the reason is its failed calls, in this operation or another of the case.
+	Unreliable bool
 }
 
 // Rank orders the targets of a case by their throughput in op. The fastest
@@ -40,6 +42,9 @@ func Rank(c results.Case, op results.Operation) Ranking {
 			continue
 		}
 		e := Entry{Target: t, Summary: Summarize(op, t.Samples[op.Name]), Excluded: exclusion(c, t, readOnly)}
+		if e.Excluded == "" && failsCalls(t) {
+			e.Excluded, e.Unreliable = "calls failed", true
+		}
 		if e.Excluded == "" {
 			ranked = append(ranked, e)
 		} else {
@@ -83,6 +88,26 @@ func exclusion(c results.Case, t results.Target, readOnly bool) string {
 		return fmt.Sprintf("its durability is %s, and the case's is %s", t.Durability, c.Durability)
 	}
 	return ""
+}
+
+// failsCalls excuses broken constraints, which are the workload's doing, unless an operation does nothing else.
+// Any other failure spoils all of a target's figures, since what it leaves undone makes room for the rest.
+func failsCalls(t results.Target) bool {
+	for _, samples := range t.Samples {
+		var broken int64
+		succeeded := false
+		for _, s := range samples {
+			count := s.Errors[target.Constraint].Count
+			if len(s.Errors) > int(min(count, 1)) {
+				return true
+			}
+			broken, succeeded = broken+count, succeeded || s.Calls > 0 || s.P50 > 0
+		}
+		if !succeeded && broken >= int64(max(len(samples), 1)) {
+			return true
+		}
+	}
+	return false
 }
 
 // RankAll ranks each operation of a case.

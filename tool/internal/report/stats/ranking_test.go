@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/litepace/litepace/tool/internal/bench/target"
 	"github.com/litepace/litepace/tool/internal/report/results"
 	fake "github.com/litepace/litepace/tool/internal/report/results/resultstest"
 )
@@ -44,5 +45,18 @@ func TestDurabilityMattersOnlyWithWrites(t *testing.T) {
 	c.Operations[0].ReadOnly = true
 	if got := places(c); got != "memory1 off2 safe3" {
 		t.Errorf("without: %s", got)
+	}
+}
+
+func TestATargetThatFailsAnOperationIsNotRanked(t *testing.T) {
+	c := fake.Case("w", "c", fake.Target("sound", 1), fake.Target("busy", 2), fake.Target("clashes", 3), fake.Target("never", 4))
+	write := func(calls int64, kind target.ErrorKind) []results.Sample {
+		return []results.Sample{{Calls: calls, Errors: results.AddFailure(nil, kind, results.Failure{Count: 9})}}
+	}
+	c.Targets[1].Samples["write"] = write(5, target.Busy)
+	c.Targets[2].Samples["write"] = write(5, target.Constraint)
+	c.Targets[3].Samples["write"] = write(0, target.Constraint)
+	if got := places(c); got != "clashes1 sound2 busy0 never0" {
+		t.Error(got)
 	}
 }

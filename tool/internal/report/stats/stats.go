@@ -23,6 +23,7 @@ const NoisySpread = 0.10
 type Summary struct {
 	// Throughput is the median of the rounds' rates, per second, with a batch
 	// counted by its rows. Its bounds are infinite with fewer than six rounds.
+	// It is zero only if no call succeeded.
 	Throughput benchmath.Summary
 	// P50 and P99 are medians over the rounds in which a call succeeded, or zero.
 	P50, P99 time.Duration
@@ -52,9 +53,29 @@ func Summarize(op results.Operation, samples []results.Sample) Summary {
 	}
 	s.rates, s.p99s = newSample(rates), newSample(p99s)
 	s.Throughput = benchmath.AssumeNothing.Summary(s.rates, Confidence)
+	if s.Throughput.Center == 0 {
+		s.Throughput.Center = rareRate(op, samples)
+		s.Throughput.Hi = max(s.Throughput.Hi, s.Throughput.Center)
+	}
 	s.P50, s.P99 = time.Duration(median(p50s)), time.Duration(median(p99s))
 	s.Allocations, s.Metrics = medianAllocations(op, samples), medianMetrics(samples)
 	return s
+}
+
+// rareRate is the rate over all rounds together, for an operation that ended no call in most of them.
+// A round with a latency but no count had a call that succeeded after the round's end.
+func rareRate(op results.Operation, samples []results.Sample) float64 {
+	var all results.Sample
+	for _, s := range samples {
+		if s.Calls == 0 && s.P50 > 0 {
+			s.Calls, s.Elapsed = 1, max(s.Elapsed, s.P50)
+		}
+		all.Calls, all.Elapsed = all.Calls+s.Calls, all.Elapsed+s.Elapsed
+	}
+	if all.Calls == 0 {
+		return 0
+	}
+	return Rate(op, all)
 }
 
 // Rate is the throughput of one round, per second, with a batch counted by its rows.
@@ -113,7 +134,11 @@ func (c Comparison) String() string {
 }
 
 // Versus compares the throughput with another.
-func (s Summary) Versus(other Summary) Comparison { return compare(s.rates, other.rates) }
+func (s Summary) Versus(other Summary) Comparison {
+	c := compare(s.rates, other.rates)
+	c.Ratio = s.Throughput.Center / other.Throughput.Center
+	return c
+}
 
 // P99Versus compares the 99th percentile of latency with another.
 func (s Summary) P99Versus(other Summary) Comparison { return compare(s.p99s, other.p99s) }

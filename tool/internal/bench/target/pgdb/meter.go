@@ -50,9 +50,10 @@ func (m *Meter) Totals(ctx context.Context) (map[target.Total]float64, error) {
 	err := m.Pool.EachConn(ctx, func(query Query) error {
 		var version int
 		var timed bool
-		err := query(`SELECT current_setting('server_version_num')::int, current_setting('track_wal_io_timing')::bool
-			FROM pg_stat_force_next_flush()`, &version, &timed)
-		if err != nil {
+		var method string
+		err := query(`SELECT current_setting('server_version_num')::int, current_setting('track_wal_io_timing')::bool,
+			current_setting('wal_sync_method') FROM pg_stat_force_next_flush()`, &version, &timed, &method)
+		if err != nil || results.SyncsAsItWrites(method) {
 			return err
 		}
 		sql := syncsSince18

@@ -75,7 +75,7 @@ func Refuse(config target.Config) error {
 	return nil
 }
 
-var reportedSettings = []string{"server_version", "synchronous_commit", "fsync", "wal_writer_delay", "wal_writer_flush_after"}
+var reportedSettings = []string{"server_version", "synchronous_commit", "fsync", "wal_sync_method", "wal_writer_delay", "wal_writer_flush_after"}
 
 // Describe implements [target.DB]. It also times the quickest of its queries, which shows what a proxy adds.
 func (m *Meter) Describe(ctx context.Context) (description target.Description, err error) {

@@ -36,6 +36,9 @@ func Rounds(name string, rates ...float64) results.Target {
 	var samples []results.Sample
 	for _, rate := range rates {
 		latency := time.Duration(float64(time.Second) / max(rate, 1))
+		if rate == 0 {
+			latency = 0
+		}
 		samples = append(samples, results.Sample{
 			Calls: int64(1000*rate + 0.5), Elapsed: 1000 * time.Second, P50: latency, P99: 8 * latency, Max: 50 * latency,
 		})
