@@ -75,6 +75,21 @@ func TestUpdatesCountsSyncsAndRoundTrips(t *testing.T) {
 	}
 }
 
+func TestSyncsAreNotCountedWhereWritesSyncThemselves(t *testing.T) {
+	u := newUser(t)
+	u.write("w.toml", `targets = ["direct"]
+durability = "full"
+setup = "CREATE TABLE t(n INTEGER)"
+postgres.schema = "CREATE TABLE t(n int)"
+operation = [{ name = "add", sql = "INSERT INTO t VALUES (1)" }]
+target = [{ name = "direct", base = "pgx", server.wal_sync_method = "open_datasync" }]`)
+	stdout, _ := u.bench(true, "w.toml", "--rounds=1", "--duration=100ms")
+	u.wantText(stdout, "wal_sync_method is open_datasync", "n/a")
+	if metric, counted := u.results().Cases[0].Targets[0].Samples["add"][0].Metrics[results.WALSyncs]; counted {
+		t.Errorf("the results have the count %v", metric)
+	}
+}
+
 // ownedServer is a server that the user runs, with a table that must stay as it is.
 type ownedServer struct {
 	url, password string

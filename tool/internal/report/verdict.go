@@ -55,7 +55,7 @@ func caseVerdict(r stats.Ranking) string {
 	case first.Place == 0:
 		return fmt.Sprintf("For %s, %s looks fastest, but there were too few rounds to be sure. It %s.", title, name, speed)
 	case len(leaders) > 1:
-		verdict := fmt.Sprintf("For %s, use any of %s: the rounds cannot tell them apart. The highest median is that of %s, which %s.",
+		verdict := fmt.Sprintf("For %s, use any of %s: the rounds cannot tell them apart. %s has the highest median. It %s.",
 			title, display.Some(namesOf(leaders), 3), name, speed)
 		// At a fixed rate all who keep up are tied, and differ only in latency.
 		steadiest := slices.MinFunc(leaders, func(a, b stats.Entry) int { return cmp.Compare(a.P99, b.P99) })

@@ -160,13 +160,16 @@ func (s *search) readers(t *trial, index string) (names []string) {
 	return names
 }
 
-// refusals returns, for each operation, the index that would have done most for it.
+// refusals returns, for each operation, the index that would have done most for it. A covering one gains too little to be worth a note.
 func (s *search) refusals(best *trial) (refusals []Refusal) {
 	const worthTelling = 1.5
 	for i, op := range s.operations {
 		var wrong []*timing
 		for _, t := range op.timings {
-			if t.wrong && float64(best.timings[i].mean) >= worthTelling*float64(t.mean) {
+			covered := slices.ContainsFunc(s.built, func(c *candidate) bool {
+				return c.Covering && slices.Contains(t.reads, c.name) && !slices.Contains(best.set, c)
+			})
+			if t.wrong && !covered && float64(best.timings[i].mean) >= worthTelling*float64(t.mean) {
 				wrong = append(wrong, t)
 			}
 		}
