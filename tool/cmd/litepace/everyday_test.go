@@ -11,8 +11,11 @@ import (
 func TestEverydayExperiment(t *testing.T) {
 	u := newUser(t)
 	run := u.briefly("everyday", "--rows=1000", "--clients=4")
-	u.wantAllMeasured(run, 12)
+	u.wantAllMeasured(run, 13)
 	for _, c := range run.Cases {
+		if c.Name == "stdlib-mix" { // it has one baseline of its own
+			continue
+		}
 		if want := stats.Fastest(c, []string{"mattn", "mattn-cached"}); c.Baseline != want || len(c.Baselines) != 2 {
 			t.Errorf("the baseline of %s is %s, of %q, and not %s", c.Name, c.Baseline, c.Baselines, want)
 		}
