@@ -36,6 +36,7 @@ func isExponentSign(before, t sqltext.Token) bool {
 var (
 	// trivial is what SELECT 1, n + 1 and name || '%' have.
 	trivial  = regexp.MustCompile(`^(?:[01](?:\.0)?|'[[:punct:] ]{0,2}')$`)
+	operator = regexp.MustCompile(`^(?:[-+*/%|&=<>!]|in|is|not|between)$`)
 	count    = regexp.MustCompile(`^\d{1,4}$`)
 	format   = regexp.MustCompile(`^'(?:%[-+0,]?\d?(?:\.\d)?[a-zA-Z]|[[:punct:] TZ])*'$`)
 	modifier = regexp.MustCompile(`(?i)^'(?:now|unixepoch|julianday|auto|localtime|utc|subsec(?:ond)?|ceiling|floor|weekday \d|` +
@@ -81,7 +82,7 @@ func (p *position) keeps(literal, next string) bool {
 		return true // a name in single quotes, or an escape character
 	case p.after("->"):
 		return jsonKey.MatchString(literal)
-	case p.after("limit"), p.clause == "by" && p.after("by", ","):
+	case p.after("limit"), p.clause == "by" && p.after("by", ",") && !operator.MatchString(next):
 		return count.MatchString(literal)
 	}
 	return trivial.MatchString(literal) || p.after("(", ",") && p.steersFunction(literal)

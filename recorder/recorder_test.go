@@ -24,7 +24,7 @@ func TestValuesBecomeParameters(t *testing.T) {
 		{"SELECT 'a', t.b FROM t WHERE c = lower('Ann') AND d IS 'x' AND e IS DISTINCT FROM 'y'", "SELECT ?1, t.b FROM t WHERE c = lower(?2) AND d IS ?3 AND e IS DISTINCT FROM ?4"},
 		{"UPDATE t SET a = a -250.5, b = b + 1, c = c || 'x' || '%', d = coalesce(d, x'ff', .5)", "UPDATE t SET a = a -?1, b = b + 1, c = c || ?2 || '%', d = coalesce(d, ?3, ?4)"},
 		{"UPDATE t SET j = json_set(j, '$.a', '$5', '$.b', json_object('k', 'v'))", "UPDATE t SET j = json_set(j, '$.a', ?1, '$.b', json_object('k', ?2))"},
-		{"SELECT CASE a WHEN 'x' THEN 42 ELSE 'z' END FROM t ORDER BY a = 7, 2 LIMIT 5 OFFSET 77", "SELECT CASE a WHEN ?1 THEN ?2 ELSE ?3 END FROM t ORDER BY a = ?4, 2 LIMIT 5 OFFSET ?5"},
+		{"SELECT CASE a WHEN 'x' THEN 42 ELSE 'z' END FROM t ORDER BY 7 = a, 2 LIMIT 5 OFFSET 77", "SELECT CASE a WHEN ?1 THEN ?2 ELSE ?3 END FROM t ORDER BY ?4 = a, 2 LIMIT 5 OFFSET ?5"},
 		{"SELECT date('1980-02-03', '+7 days'), printf('Ann %s', substr('Lee', 2, 3))", "SELECT date(?1, '+7 days'), printf(?2, substr(?3, 2, 3))"},
 		{"INSERT INTO t SELECT 5, upper('x') FROM json_each('[7]') WHERE (a, b) = (8, 'y')", "INSERT INTO t SELECT ?1, upper(?2) FROM json_each(?3) WHERE (a, b) = (?4, ?5)"},
 		{"SELECT strftime('%Y-%m', 'now'), CAST(a AS DECIMAL(10, 2)) AS 'n', sum(b) OVER (ROWS BETWEEN 3 PRECEDING AND 2 FOLLOWING) FROM t WHERE c LIKE ?1 ESCAPE '!'", ""},

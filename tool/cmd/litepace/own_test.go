@@ -89,7 +89,7 @@ operation = [{ name = "dear", sql = 'SELECT id FROM "order ""lines""" WHERE cent
 	u.briefly("shop.toml", "--target=litepace")
 	u.wantText(u.run(0, "report", "litepace-results", "--format=summary"), `"dear" scans order "lines"`)
 	before := u.read("shop.db") + u.read("shop.db-wal")
-	u.wantText(u.run(0, "tune", "shop.toml", "--budget=30s", "--driver=litepace", "--sql=add.sql", "--code=open.go", "--package=store"), "recipe", "by_user")
+	u.wantText(u.run(0, "tune", "shop.toml", "--budget=20s", "--driver=litepace", "--sql=add.sql", "--code=open.go", "--package=store"), "recipe", "by_user")
 	u.wantText(u.read("add.sql"), `ON "order ""lines""" (cents);`)
 	if u.read("shop.db")+u.read("shop.db-wal") != before {
 		t.Error("tune changed the database")
