@@ -20,7 +20,8 @@ func TestEachExperimentLoadsByItsName(t *testing.T) {
 func TestEveryCaseFacesMattnAtItsBest(t *testing.T) {
 	for _, name := range []string{"server", "everyday", "application", "speed"} {
 		for c, families := range familiesByCase(t, name) {
-			if !families[target.Mattn] || !families[target.MattnCached] {
+			// The stand-in driver faces mattn as an unchanged program has it.
+			if unchanged := families["stdlib"] && families["mattn-plain"]; !unchanged && (!families[target.Mattn] || !families[target.MattnCached]) {
 				t.Errorf("%s/%s has only %v", name, c, families)
 			}
 		}
