@@ -9,7 +9,7 @@ FEATURES := sqlite_fts5,sqlite_math_functions
 # With litepace_c, tests that choose no engine get the C engine. ENGINE=c does that for the long tests.
 ON_C := $(FEATURES),litepace_c
 TAGS = $(if $(filter c,$(ENGINE)),$(ON_C),$(FEATURES))
-LIBRARY := . ./counter ./events ./recorder ./stdlib ./internal/checkpoint ./internal/readers ./internal/writer
+LIBRARY := . ./counter ./events ./recorder ./stdlib ./internal/checkpoint ./internal/readers ./internal/watch ./internal/writer
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint

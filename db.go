@@ -18,6 +18,7 @@ import (
 	"github.com/litepace/litepace/internal/session"
 	"github.com/litepace/litepace/internal/sqldriver"
 	"github.com/litepace/litepace/internal/supervisor"
+	"github.com/litepace/litepace/internal/watch"
 	"github.com/litepace/litepace/internal/writer"
 )
 
@@ -29,6 +30,7 @@ type DB struct {
 	checkpointer *checkpoint.Checkpointer // nil without a WAL of our own
 	syncer       *supervisor.Syncer       // nil too
 	optimizer    optimizer
+	watches      *watch.Hub
 	std          *sql.DB
 
 	log          *slog.Logger
@@ -79,6 +81,7 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 	if err := db.start(ctx, source, options); err != nil {
 		return nil, err
 	}
+	db.watches = watch.NewHub(db.file, db.runWatched, db.log)
 	db.std = sqldriver.Open(sqlBackend{db}, path)
 	return db, nil
 }
@@ -153,6 +156,7 @@ func (db *DB) Close() error {
 	db.closeOnce.Do(func() {
 		defer db.file.Release()
 		defer sqldriver.Retire(db.std)
+		db.watches.Close()
 		if db.writer == nil {
 			db.closeErr = db.readers.Close()
 			return

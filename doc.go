@@ -4,6 +4,7 @@
 // and [Each]; write with [DB.Exec], [InsertMany] and [UpdateMany]; group statements with
 // [DB.Write] and [DB.Read]. SQLite itself decides whether a statement goes to a reader
 // or to the writer, and callers that wait for the writer share one commit.
+// [Watch] repeats a query whenever its rows change.
 //
 // A write that returns nil is committed. Any error but [ErrCommitUnknown] means that
 // nothing of that call was written. A read sees every commit that was acknowledged before

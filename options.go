@@ -36,6 +36,7 @@ type Options struct {
 	// called at any time and from several goroutines, and must not use the DB.
 	OnConnect func(ctx context.Context, c *Conn) error
 	// Trace is called after each statement and transaction, on the goroutine of its caller.
+	// The runs of a [Watch] have no one caller, and get a goroutine and a context of their own.
 	Trace func(ctx context.Context, event TraceEvent)
 	// Logger hears of trouble that no call returns, such as a read that keeps the WAL growing.
 	// The default is [slog.Default].

@@ -10,7 +10,7 @@ import (
 
 // TraceEvent describes a statement or transaction that has ended. It never holds argument values.
 type TraceEvent struct {
-	// Call is Exec, Get, Select, Each, Query, InsertMany or UpdateMany for a statement,
+	// Call is Exec, Get, Select, Each, Watch, Query, InsertMany or UpdateMany for a statement,
 	// and Write, Read, BeginTx or Maintain for a transaction.
 	Call string
 	// SQL is empty for a transaction.

@@ -51,7 +51,7 @@ func argBytes(args *value.Args) (n int) {
 // instruction is one row of EXPLAIN: https://sqlite.org/opcode.html
 type instruction struct {
 	opcode, p4 string
-	p1, p2     int
+	p1, p2, p3 int
 }
 
 type program []instruction
@@ -63,6 +63,7 @@ func (c *Conn) explain(statement string) (program, error) {
 		p[i] = instruction{opcode: row[1], p4: row[5]}
 		p[i].p1, _ = strconv.Atoi(row[2])
 		p[i].p2, _ = strconv.Atoi(row[3])
+		p[i].p3, _ = strconv.Atoi(row[4])
 	}
 	return p, err
 }

@@ -28,6 +28,7 @@ type traits struct {
 	control   string   // BEGIN, COMMIT or ROLLBACK
 	drops     string   // the table of a DROP TABLE
 	local     string   // why it only makes sense inside a transaction
+	targets   Tables   // what it inserts into, updates or deletes from, also by triggers and foreign keys
 	intents   []intent // for a Maintainer
 	refusal   string   // why it may not run here
 }
@@ -59,6 +60,7 @@ func (a authorizer) authorize(action engine.Action, first, second, database, tri
 	case engine.Insert, engine.Update, engine.Delete:
 		t.changes, t.temporary = true, t.temporary || database == "temp"
 		t.inserts = t.inserts || action == engine.Insert && trigger == ""
+		t.targets.add(strings.ToLower(first))
 	case engine.Pragma:
 		return a.authorizePragma(strings.ToLower(first), second, database)
 	case engine.Transaction:

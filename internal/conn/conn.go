@@ -70,6 +70,9 @@ type Conn struct {
 	analyzed bool   // the open transaction may have changed the planner's statistics
 	analyses uint64 // Database.analyses when the connection was opened
 
+	written   Tables // by a Writer, since its last commit
+	walExtent int64  // taken from raw, and not yet reported by WALBytes
+
 	index    *Version // in shared memory; may be nil
 	pageSize int
 	attached bool

@@ -48,6 +48,7 @@ type Database struct {
 	budget   budget
 	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses atomic.Uint64
+	listener atomic.Pointer[Listener]
 }
 
 // Profile is the settings in which two opens of one database may differ.

@@ -104,6 +104,7 @@ func (c *Conn) prepareRest(rest string) (*Stmt, error) {
 func (s *Stmt) run() (Result, error) {
 	c := s.c
 	if s.vacuum {
+		defer c.db.tellListener() // rows may get other rowids
 		defer c.db.commits.Add(1)
 	}
 	defer c.count(s)

@@ -38,6 +38,7 @@ type Stmt struct {
 
 	runs         int // that could have done without a savepoint
 	allOrNothing bool
+	sources      *Tables // nil until they are asked for
 
 	args     value.Args // until it has started
 	started  bool

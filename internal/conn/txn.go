@@ -22,11 +22,13 @@ func (c *Conn) BeginWrite() error { return c.runControl("BEGIN IMMEDIATE") }
 // Commit commits. After an error the transaction is gone all the same.
 func (c *Conn) Commit() error {
 	c.stop, c.schemaKnown = nil, false
+	announced := c.announceCommit()
 	err := c.commit()
 	if err != nil {
 		c.Rollback()
 	}
 	c.PublishCommits()
+	c.tellCommit(announced, err)
 	return err
 }
 
@@ -51,7 +53,9 @@ func (c *Conn) PublishCommits() {
 		c.analyzed = false
 		c.db.analyses.Add(1)
 	}
-	c.db.commits.Add(1)
+	if c.db.commits.Add(1); c.role != Writer {
+		c.db.tellListener()
+	}
 }
 
 // StatisticsChanged reports whether ANALYZE has run since the connection was opened.

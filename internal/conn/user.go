@@ -44,6 +44,7 @@ func (c *Conn) noteUse(s *Stmt, session *value.Counters) error {
 	}
 	u.savepoints, u.schema = u.savepoints || s.savepoint, u.schema || s.schema
 	c.tainted = c.tainted || s.temporary && c.role == Writer
+	c.noteTargets(s)
 	return c.noteIntents(s)
 }
 

@@ -38,10 +38,10 @@ func (c *Conn) ReadVersion(v *Version) bool {
 // WALBytes is how far into the WAL the connection has written since the previous call,
 // whether that was committed or not. It is negative if there were no writes.
 func (c *Conn) WALBytes() int64 {
-	if c.broken {
-		return -1
-	}
-	return cmp.Or(c.raw.WALExtent(), -1)
+	c.takeWALExtent()
+	extent := c.walExtent
+	c.walExtent = 0
+	return cmp.Or(extent, -1)
 }
 
 // WALBytesAt is how much of the WAL was in use at a Version that ReadVersion gave, whoever wrote it.
