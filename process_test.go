@@ -67,13 +67,13 @@ func serveCommands(path string) {
 }
 
 type child struct {
-	t       *testing.T
+	t       testing.TB
 	process *os.Process
 	input   io.WriteCloser
 	output  *bufio.Scanner
 }
 
-func startChild(t *testing.T, path string) *child {
+func startChild(t testing.TB, path string) *child {
 	cmd := osexec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env = append(os.Environ(), childVariable+"="+path)
 	cmd.Stderr = os.Stderr

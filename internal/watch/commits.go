@@ -119,20 +119,17 @@ func (h *Hub) poll() {
 
 // renew opens p anew. What was committed until then is unknown, so while it fails, every try reruns all queries.
 func (h *Hub) renew(p *probe) {
-	h.count(nil)
+	h.mu.Lock()
+	h.outside.counter, h.outside.ours = nil, false
+	h.mu.Unlock()
 	p.close()
 	if err := p.open(h.closed); err != nil && h.closed.Err() == nil {
 		h.log.Warn("litepace: live queries cannot poll for the commits of other processes, and rerun every second", "database", h.db.Path, "error", err)
 	}
-	h.count(p.counter)
-}
-
-func (h *Hub) count(counter *conn.Conn) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	o := &h.outside
-	if o.counter, o.ours = counter, false; counter != nil {
-		o.counted, _ = counter.CountCommits()
+	if h.outside.counter = p.counter; p.counter != nil {
+		h.outside.counted, _ = p.counter.CountCommits()
 	}
 	h.touch(allTables)
 }

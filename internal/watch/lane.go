@@ -29,6 +29,7 @@ const (
 	stint       = 4 * time.Millisecond
 	restFactor  = 4
 	longestRest = 100 * time.Millisecond
+	wakeCost    = 3 * time.Microsecond // counts as work, though the watcher's goroutine does it
 )
 
 // lane is a queue of queries, and the goroutines that run them for as long as there are any.
@@ -111,7 +112,8 @@ func (h *Hub) work(l *lane, w *worker) {
 		now := clock.Now()
 		if now-began < stint {
 			w.since = now
-			h.rerun(l.queue.Front().Value)
+			q := l.queue.Front().Value
+			began -= time.Duration(h.rerun(q)) * wakeCost
 			w.since = 0
 			continue
 		}
@@ -134,8 +136,8 @@ func (h *Hub) rest(length time.Duration) {
 
 var errGoexit = dberr.New(dberr.Misuse, "", "a callback of a live query called runtime.Goexit")
 
-// rerun lets go of h.mu meanwhile.
-func (h *Hub) rerun(q *query) {
+// rerun lets go of h.mu meanwhile, and returns how many watchers it has woken.
+func (h *Hub) rerun(q *query) (woken int) {
 	q.leaveLane()
 	q.stale, q.newcomers, q.running, q.current = false, false, true, take(&q.next)
 	h.listen(q)
@@ -155,12 +157,14 @@ func (h *Hub) rerun(q *query) {
 		}
 		current, change := take(&q.current), h.settle(q, result, err, commits)
 		h.schedule(q)
+		woken = current.waiting() + change.waiting()
 		h.mu.Unlock() // waking thousands takes too long for the writer to wait
 		current.send(result, err)
 		change.send(result, err)
 		h.mu.Lock()
 	}()
 	result, err = h.run(q.ctx, q.sql, &q.args)
+	return 0
 }
 
 // settle takes in the outcome of a run that began after so many commits, and returns q.change if it is due.
