@@ -44,7 +44,7 @@ func generate(seed uint64) program {
 		}
 	}
 	check := call{Via: viaProcess, Script: []statement{reading("PRAGMA integrity_check")}}
-	return append(p, solo(call{Via: viaClose}), solo(check))
+	return g.watchSome(append(p, solo(call{Via: viaClose}), solo(check)))
 }
 
 func solo(c call) round { return round{calls: []call{c}} }

@@ -142,7 +142,15 @@ func (h harness) run(p program, exercised tally) *failure {
 }
 
 func (h harness) check(s *subject, ref *reference, now state, r round) (*search, *failure) {
+	if err := s.open(h.t.Context()); err != nil {
+		return nil, &failure{symptom: "the database did not open", detail: err.Error()}
+	}
+	finishWatching := s.watch(h.t.Context(), r.watches)
 	answers, err := s.play(h.t.Context(), r)
+	sightings, f := finishWatching()
+	if f != nil {
+		return nil, f
+	}
 	if err != nil {
 		return nil, &failure{symptom: "the round did not run", detail: err.Error()}
 	}
@@ -157,7 +165,7 @@ func (h harness) check(s *subject, ref *reference, now state, r round) (*search,
 	if contents.Err != success {
 		return nil, &failure{symptom: "the file cannot be read", detail: contents.String()}
 	}
-	return explain(ref, now, events, contents.Rows)
+	return explain(ref, now, events, contents.Rows, sightings)
 }
 
 func must(t *testing.T, err error) {

@@ -14,6 +14,8 @@ type round struct {
 	calls []call
 	// queued lines the calls up behind a busy writer, so that they share commits on any machine.
 	queued bool
+	// watches are live queries, which last for the round.
+	watches []string
 }
 
 // entry is a way into the library.
@@ -194,6 +196,9 @@ func (p program) String() string {
 			b.WriteString(", queued behind a Write")
 		}
 		b.WriteString(":\n")
+		for _, query := range r.watches {
+			b.WriteString("  Watch: " + query + "\n")
+		}
 		for _, c := range r.calls {
 			c.print(&b, "  ")
 		}

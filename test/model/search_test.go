@@ -24,7 +24,7 @@ type search struct {
 }
 
 // explain returns the finished search, or a failure if no order explains the round.
-func explain(r *reference, start state, round []event, contents []string) (*search, *failure) {
+func explain(r *reference, start state, round []event, contents []string, sightings []sighting) (*search, *failure) {
 	s := &search{reference: r, round: round, contents: contents, deadEnds: map[string]bool{}, misfits: map[int64]*failure{}}
 	// The likeliest order is tried first.
 	rank := func(e event) int {
@@ -40,7 +40,7 @@ func explain(r *reference, start state, round []event, contents []string) (*sear
 	pending := slices.SortedFunc(slices.Values(round), func(a, b event) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.got.began, b.got.began))
 	})
-	if s.extend(start, pending) {
+	if s.extend(start, pending, sightings) {
 		return s, nil
 	}
 	// A write that fits nowhere is the likely cause, and the order that came furthest may be a false one.
@@ -57,13 +57,15 @@ func explain(r *reference, start state, round []event, contents []string) (*sear
 	return nil, cmp.Or(blamed, s.nearest)
 }
 
-// extend reports whether the pending calls can lead from now to the library's contents.
-func (s *search) extend(now state, pending []event) bool {
+// extend reports whether the pending calls can lead from now to the library's contents,
+// through states that the watchers have yielded.
+func (s *search) extend(now state, pending []event, unexplained []sighting) bool {
+	unexplained = s.passThrough(now, unexplained)
 	if len(pending) == 0 {
 		s.final = now
-		return s.agrees(compareContents(s.contents, s.reference.contents(now)), 0)
+		return s.agrees(compareContents(s.contents, s.reference.contents(now)), 0) && s.agrees(checkYields(unexplained), -1)
 	}
-	if len(s.deadEnds) > 0 && s.deadEnds[s.position(now, pending)] {
+	if len(s.deadEnds) > 0 && s.deadEnds[s.position(now, pending, unexplained)] {
 		return false
 	}
 	for i, e := range pending {
@@ -73,7 +75,7 @@ func (s *search) extend(now state, pending []event) bool {
 		rest := slices.Delete(slices.Clone(pending), i, i+1)
 		placed := false
 		for next, notes := range s.successors(now, e, len(pending)) {
-			if s.extend(next, rest) {
+			if s.extend(next, rest, unexplained) {
 				s.notes = append(s.notes, notes...)
 				return true
 			}
@@ -83,12 +85,12 @@ func (s *search) extend(now state, pending []event) bool {
 			break // it changes nothing, so a later place would be no better
 		}
 	}
-	s.deadEnds[s.position(now, pending)] = true
+	s.deadEnds[s.position(now, pending, unexplained)] = true
 	return false
 }
 
-func (s *search) position(now state, pending []event) string {
-	key := fmt.Sprint(s.reference.contents(now))
+func (s *search) position(now state, pending []event, unexplained []sighting) string {
+	key := fmt.Sprint(s.reference.contents(now), unexplained)
 	for _, e := range pending {
 		key += fmt.Sprint(" ", e.got.began)
 	}

@@ -73,10 +73,13 @@ func smaller[S ~[]E, E any](list S, smallerElements func(E) []E) iter.Seq[S] {
 
 func smallerRounds(r round) (all []round) {
 	for calls := range smaller(r.calls, smallerCalls) {
-		all = append(all, round{calls, r.queued})
+		all = append(all, round{calls, r.queued, r.watches})
 	}
 	if r.queued {
-		all = append(all, round{calls: r.calls})
+		all = append(all, round{calls: r.calls, watches: r.watches})
+	}
+	for i := range r.watches {
+		all = append(all, round{r.calls, r.queued, slices.Delete(slices.Clone(r.watches), i, i+1)})
 	}
 	return all
 }

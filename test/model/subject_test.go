@@ -68,9 +68,6 @@ func (s *subject) backupPath() string {
 
 // play runs a round, and returns an answer for each call.
 func (s *subject) play(ctx context.Context, r round) ([]answer, error) {
-	if err := s.open(ctx); err != nil {
-		return nil, err
-	}
 	before := s.db.Stats()
 	answers := make([]answer, len(r.calls))
 	var running sync.WaitGroup

@@ -17,7 +17,7 @@ const (
 
 // required is what a whole run must have exercised.
 var required = slices.Concat(
-	[]string{sharedCommits, hotFailures, wasAborted.label(), wasCancelled.label(), wasClosed.label()},
+	[]string{sharedCommits, hotFailures, watchedChanges, wasAborted.label(), wasCancelled.label(), wasClosed.label()},
 	labels([]refusal{connectionState, needsWrite, counterOnReader, scriptAsQuery, cascadingDrop, newOrphan}),
 	callLabels("", viaExec, viaGet, viaSelect, viaEach, viaInsertMany, viaUpdateMany, viaSQLExec, viaSQLQuery,
 		viaWrite, viaRead, viaBeginTx, viaBeginRead, viaMaintain, viaBackup, viaClose, viaProcess),
