@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/litepace/litepace"
+	"github.com/litepace/litepace/stdlib"
 )
 
 // live is a loop over Watch that goes on only when the test asks for rows.
@@ -154,6 +155,41 @@ func TestWatchSeesEveryWayToWrite(t *testing.T) {
 			w.yields("d")
 			return err
 		}))
+	}
+}
+
+func TestWatchSeesTheWritesOfPackageStdlib(t *testing.T) {
+	for _, path := range []string{tempPath(t), ":memory:"} {
+		synctest.Test(t, func(t *testing.T) {
+			std, err := sql.Open("litepace", path)
+			must(t, err)
+			defer std.Close()
+			std.SetMaxOpenConns(1)
+			run := func(query string) { must(t, errorOf(std.ExecContext(t.Context(), query))) }
+			run(items)
+			db, err := stdlib.DB(std)
+			must(t, err)
+			w := watch(t, db, itemNames).yields("")
+			began := time.Now()
+			run("INSERT INTO items VALUES (1, 'a')")
+			w.yields("a")
+			tx, err := std.BeginTx(t.Context(), nil)
+			must(t, err)
+			must(t, errors.Join(errorOf(tx.Exec("UPDATE items SET name = 'b'")), tx.Commit()))
+			w.yields("b")
+			run("BEGIN; UPDATE items SET name = 'never'")
+			run("ROLLBACK; SAVEPOINT s; UPDATE items SET name = 'c'")
+			run("RELEASE s; BEGIN")
+			w.yields("c")
+			run("COMMIT")
+			for i := range 100 { // after a while, these go to the shared writer
+				run(fmt.Sprint("UPDATE items SET name = ", i))
+				w.yields(fmt.Sprint(i))
+			}
+			if runtime.GOOS != "windows" {
+				equal(t, time.Since(began), 0) // no poll has found them
+			}
+		})
 	}
 }
 
