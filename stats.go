@@ -2,8 +2,10 @@ package litepace
 
 import "time"
 
-// Stats are totals since [Open], but for OpenReads and WALBytes.
+// Stats are totals since [Open], but for Connections, OpenReads and WALBytes.
 type Stats struct {
+	Connections int // that are open now, each with up to three files
+
 	Reads        int64         // statements that went to a reader
 	ReadWaits    int64         // calls that found every reader busy
 	ReadWaitTime time.Duration // their waits added up
@@ -26,7 +28,8 @@ type Stats struct {
 func (db *DB) Stats() Stats {
 	r := db.readers.Stats()
 	stats := Stats{
-		Reads: r.Hits + r.Misses, ReadWaits: r.Waits, ReadWaitTime: r.WaitTime, OpenReads: r.Leases,
+		Connections: db.file.Connections(),
+		Reads:       r.Hits + r.Misses, ReadWaits: r.Waits, ReadWaitTime: r.WaitTime, OpenReads: r.Leases,
 		StatementCacheHits: r.Hits, StatementCacheMisses: r.Misses,
 	}
 	if db.writer != nil {

@@ -226,6 +226,9 @@ func (c *Checkpointer) run(ctx context.Context) {
 			again = time.After(retryDelay)
 		case c.fileBytes() >= startBytes && !c.supervised: // truncating would cost Litestream a snapshot
 			again = time.After(quietDelay)
+		default:
+			_ = c.conn.Close() // it has written nothing, and an idle database should not keep it
+			c.conn = nil
 		}
 	}
 }

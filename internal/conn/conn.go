@@ -104,6 +104,7 @@ func (c *Conn) abandon() {
 // forget follows the end of raw.
 func (c *Conn) forget() {
 	c.broken, c.released, c.schemaKnown, c.index = true, true, false, nil
+	c.db.connections.Add(-1)
 	c.returnShare()
 	for _, held := range c.claims {
 		held.release()
@@ -124,6 +125,10 @@ func (c *Conn) translate(query string, err error) error {
 	if !ok {
 		return err
 	}
+	var cramped int64
+	if c.raw != nil {
+		cramped = c.raw.Cramped()
+	}
 	if failure.Fatal {
 		c.abandon()
 	}
@@ -135,6 +140,8 @@ func (c *Conn) translate(query string, err error) error {
 		message += ": another process or another open of " + c.db.Path + " holds a lock"
 	case c.db.Access == ReadOnly && (primary == dberr.CantOpen || primary == dberr.ReadOnly && failure.Code != primary):
 		message += ": reading a file in WAL mode needs its -wal and -shm files, or the right to create them; if nothing changes the file, use the Immutable mode"
+	case primary == dberr.NoMemory && cramped > 0:
+		message += fmt.Sprintf(": the process is short of address space, so this connection has only %d MiB; raise `ulimit -v`", cramped>>20)
 	case primary == dberr.NoMemory:
 		message += fmt.Sprintf(": the statement needs more than a connection may use, which is %d MiB unless hard_heap_limit is lower", c.db.MemoryBytes>>20)
 	}

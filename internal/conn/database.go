@@ -49,6 +49,8 @@ type Database struct {
 	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses atomic.Uint64
 	listener atomic.Pointer[Listener]
+
+	connections atomic.Int32
 }
 
 // Profile is the settings in which two opens of one database may differ.

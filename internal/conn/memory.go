@@ -1,9 +1,15 @@
 package conn
 
 import (
+	"cmp"
+	"math"
 	"strconv"
 	"sync/atomic"
+	"time"
 )
+
+// IdleLife is how long a connection stays open unused, or at most twice that.
+const IdleLife = 5 * time.Second
 
 // Unless the user sets CacheBytes, the page caches of a database have one bound, whatever the number
 // of cores. Half of the readers' budget is for the reads that stay open beside those in slots.
@@ -41,16 +47,17 @@ type share struct {
 
 // firstCacheBytes leaves a reader's cache to grow in takeShare.
 func (c *Conn) firstCacheBytes() int64 {
+	most := cmp.Or(c.raw.Cramped()/16, math.MaxInt64) // each sort and journal may take as much again
 	switch {
 	case c.db.CacheBytes > 0:
-		return c.db.CacheBytes
+		return min(most, c.db.CacheBytes)
 	case c.role == Reader:
-		c.share.cacheWanted = min(mostReaderBytes, readerBudgetBytes/2/int64(max(c.db.Readers, 1)))
+		c.share.cacheWanted = min(most, mostReaderBytes, readerBudgetBytes/2/int64(max(c.db.Readers, 1)))
 		return leastReaderBytes
 	case c.role == Plain:
-		return plainCacheBytes
+		return min(most, plainCacheBytes)
 	default:
-		return writerCacheBytes
+		return min(most, writerCacheBytes)
 	}
 }
 

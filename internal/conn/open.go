@@ -22,6 +22,7 @@ func (d *Database) open(ctx context.Context, role Role, profile *Profile, activi
 	}
 	c := &Conn{db: d, role: role, profile: profile, activity: activity, stop: ctx, cache: map[string]*Stmt{}, control: map[string]engine.Stmt{}}
 	c.analyses, c.layout.wanted = d.analyses.Load(), map[string]string{}
+	d.connections.Add(1)
 	var err error
 	c.raw, err = d.Engine.Open(ctx, engine.Config{
 		Location: engine.Location{Path: d.Path, Memory: d.memory},
@@ -61,6 +62,9 @@ func (d *Database) open(ctx context.Context, role Role, profile *Profile, activi
 	ready = true
 	return c, nil
 }
+
+// Connections is how many are open.
+func (d *Database) Connections() int { return int(d.connections.Load()) }
 
 func (c *Conn) readOnly() bool {
 	return c.role == Reader || c.db.Access == ReadOnly || c.db.Access == Immutable
@@ -114,7 +118,7 @@ func (c *Conn) openFile() error {
 	if !c.readOnly() && c.role != Checkpointer && !c.raw.Writable() {
 		return dberr.New(dberr.ReadOnly, "", "the file cannot be written; mend its permissions or use the ReadOnly mode")
 	}
-	c.share.mayMap = c.role == Reader && c.db.Access != InMemory && c.db.Engine.MapBytes() > 0
+	c.share.mayMap = c.role == Reader && c.db.Access != InMemory && c.db.Engine.MapBytes() > 0 && c.raw.Cramped() == 0
 	// That also keeps the WAL if the supervisor dies first. Its successor needs it to tell this file from an old copy.
 	return c.translate("", c.raw.Set(engine.NoCheckpointOnClose, c.db.Supervised))
 }

@@ -83,6 +83,8 @@ type Conn interface {
 	LastInsertID() int64
 	SetLastInsertID(id int64)
 	CacheMisses() int
+	// Cramped is 0, unless a lack of address space has left the connection with only so many bytes in all.
+	Cramped() int64
 	// Trim gives back memory that a large statement has left unused. It reports false if only Close can.
 	Trim() bool
 

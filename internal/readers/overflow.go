@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/litepace/litepace/internal/clock"
+	"github.com/litepace/litepace/internal/conn"
 )
-
-// A reader outside the slots is closed once nobody has needed it for spareLife, or at most twice that.
-const spareLife = 10 * time.Second
 
 // overflow makes every reader, and owns those that are neither a slot's nor lent.
 type overflow struct {
@@ -19,8 +18,9 @@ type overflow struct {
 
 	mu      sync.Mutex
 	all     []*Reader
-	spares  []*Reader   // the last has been used last
-	trimmer *time.Timer // nil while it is not set
+	spares  []*Reader // the last has been used last
+	trimmer *time.Timer
+	trimDue atomic.Bool
 }
 
 func (o *overflow) init(p *Pool) {
@@ -60,29 +60,46 @@ func (o *overflow) takeBack(r *Reader) {
 }
 
 func (o *overflow) trimLater() {
+	if o.trimDue.Swap(true) {
+		return
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.trimmer == nil && !o.pool.closed.Load() {
-		o.trimmer = time.AfterFunc(spareLife, o.trim)
+	if !o.pool.closed.Load() {
+		o.trimmer = time.AfterFunc(conn.IdleLife, o.trim)
 	}
 }
 
+// trim closes the readers that have been idle since its previous call.
 func (o *overflow) trim() {
-	open := false
+	p, open := o.pool, false
+	// A read-only database has no writer to hold its lock, and might not be allowed to make a new WAL.
+	keepOne := p.db.Access == conn.ReadOnly
 	trim := func(r *Reader) {
-		if r.end(clock.Now()); r.idle { // a sweep may pass over it meanwhile
+		r.end(clock.Now()) // a sweep may pass over it meanwhile
+		if r.idle && keepOne && r.conn != nil {
+			keepOne = false
+			return
+		}
+		if r.idle {
 			_ = r.close() // read-only: nothing can be lost
 		}
 		r.idle, open = true, open || r.conn != nil
 	}
+	o.trimDue.Store(false)
 	o.mu.Lock()
-	o.trimmer = nil
 	for _, r := range o.spares {
 		trim(r)
 	}
 	o.mu.Unlock()
-	for i := range o.pool.slots {
-		o.pool.slots[i].withTwin(trim)
+	for i := range p.slots {
+		s := &p.slots[i]
+		if s.withTwin(trim); !s.tryLock() {
+			open = true
+			continue
+		}
+		trim(s.reader)
+		p.unlock(s, clock.Now())
 	}
 	if open {
 		o.trimLater()

@@ -163,8 +163,8 @@ func TestOuterLeasesLeaveRoomForInnerOnesAndSparesClose(t *testing.T) {
 			l.Release()
 		}
 		read(t, p)
-		time.Sleep(2*spareLife + time.Second)
-		conntest.Equal(t, [2]int{openConns(p), p.Stats().Leases}, [2]int{1, 0})
+		time.Sleep(2*conn.IdleLife + time.Second)
+		conntest.Equal(t, [2]int{openConns(p), p.Stats().Leases}, [2]int{0, 0})
 	})
 }
 

@@ -61,6 +61,7 @@ func (r *Reader) begin(ctx context.Context) error {
 			return err
 		}
 		r.conn = c
+		r.pool.overflow.trimLater()
 	}
 	var current conn.Version
 	known := r.conn.ReadVersion(&current)

@@ -60,9 +60,10 @@ type Writer struct {
 	requests sync.Pool
 
 	// The holder's.
-	conn  *conn.Conn
-	group group
-	pacer pacer
+	conn   *conn.Conn
+	anchor *conn.Conn // in place of conn while the database is idle
+	group  group
+	pacer  pacer
 
 	mu        sync.Mutex
 	holder    *request
@@ -70,6 +71,7 @@ type Writer struct {
 	queue     fifo.Queue[*request]
 	closed    atomic.Bool // also read without mu
 	watchdog  watchdog
+	idler     idler
 	stats     Stats
 }
 
@@ -179,8 +181,14 @@ func (w *Writer) connect(ctx context.Context) (err error) {
 			err = dberr.New(dberr.Misuse, "", "OnConnect panicked: %v", cause)
 		}
 	}()
-	w.conn, err = w.db.Open(ctx, conn.Writer, &w.activity)
-	return err
+	if w.conn, err = w.db.Open(ctx, conn.Writer, &w.activity); err != nil {
+		return err
+	}
+	w.dropAnchor()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lookLater()
+	return nil
 }
 
 // Exec runs a statement or script as one member of a group, and returns after the group's commit.
@@ -230,13 +238,18 @@ func (w *Writer) Close(last func()) error {
 		return r.err
 	}
 	var err error
-	if w.dropSpentConn(); w.conn == nil && w.db.Access == conn.ReadWrite && w.db.HasWAL() {
+	if w.dropSpentConn(); w.anchor != nil {
+		w.conn, w.anchor = w.anchor, nil
+	} else if w.conn == nil && w.db.Access == conn.ReadWrite && w.db.HasWAL() {
 		// Only a connection that may write folds the WAL into the file as it closes.
 		w.conn, err = w.db.Open(context.Background(), conn.Checkpointer, &w.activity)
 	}
 	last()
 	w.mu.Lock()
 	w.watchdog.stop()
+	if w.idler.timer != nil {
+		w.idler.timer.Stop()
+	}
 	w.mu.Unlock()
 	return errors.Join(err, w.conn.Close())
 }

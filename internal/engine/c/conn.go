@@ -7,6 +7,7 @@ import "C"
 import (
 	"math"
 	"runtime/cgo"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -108,6 +109,18 @@ func (c *conn) CacheMisses() int {
 	return int(misses)
 }
 
+func (c *conn) Cramped() int64 { return 0 }
+
+// closedBytes is what connections have freed by closing since the allocator last gave memory back.
+var closedBytes atomic.Int64
+
+func noteClosed(bytes int64) {
+	if closedBytes.Add(bytes) > engine.SlackBytes {
+		closedBytes.Store(0)
+		C.lp_trim()
+	}
+}
+
 func (c *conn) Trim() bool {
 	if c.state.peak_bytes-c.state.used_bytes > engine.SlackBytes {
 		c.state.peak_bytes = c.state.used_bytes
@@ -148,9 +161,9 @@ func (c *conn) Close() error {
 	}
 	c.leavePages()
 	rc := C.lp_close(c.raw)
-	c.Trim()
 	last := *c.state
 	C.lp_free(c.raw)
+	noteClosed(int64(last.peak_bytes))
 	c.raw, c.state, c.cells = nil, &last, nil
 	c.handle.Delete()
 	return codeError(rc)

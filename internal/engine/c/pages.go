@@ -7,11 +7,14 @@ import "C"
 import (
 	"sync"
 	"unsafe"
+
+	"github.com/litepace/litepace/internal/engine"
 )
 
 // sharedPages is the cache of pages.c.
 type sharedPages struct {
 	raw   *C.lp_pages
+	space engine.Space
 	index unsafe.Pointer
 	users int
 }
@@ -30,7 +33,8 @@ func (c *conn) SharePages(bytes int64, pageBytes int) {
 	pagesByIndex.Lock()
 	defer pagesByIndex.Unlock()
 	if c.pages = pagesByIndex.of[index]; c.pages == nil {
-		c.pages = &sharedPages{raw: C.lp_pages_new(C.int64_t(bytes), C.int(pageBytes)), index: index}
+		space := engine.Reserve(bytes)
+		c.pages = &sharedPages{raw: C.lp_pages_new(C.int64_t(space), C.int(pageBytes)), space: space, index: index}
 		pagesByIndex.of[index] = c.pages
 	}
 	c.pages.users++
@@ -47,5 +51,6 @@ func (c *conn) leavePages() {
 	if c.pages.users--; c.pages.users == 0 {
 		delete(pagesByIndex.of, c.pages.index)
 		C.free(unsafe.Pointer(c.pages.raw))
+		c.pages.space.Release()
 	}
 }

@@ -19,6 +19,8 @@ type conn struct {
 
 	heap      heap
 	heapLimit int // the heap is not looked at more closely while it is smaller
+	space     engine.Space
+	fullSpace int64 // what it would have without a limit
 
 	index walIndex
 	wal   *walFile
@@ -136,5 +138,6 @@ func (c *conn) release(usable bool) error {
 	c.index.close()
 	c.heap.setUsable(usable)
 	defer vfs.Unregister(c.vfsName)
+	defer c.space.Release()
 	return c.translate(c.raw.Close())
 }

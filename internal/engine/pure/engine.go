@@ -70,8 +70,8 @@ func (c *conn) open(ctx context.Context, config engine.Config) (err error) {
 		config.MemoryBytes += mapBytes
 	}
 	uri := engine.FileURI(path, config.Query()+"&vfs="+c.vfsName)
-	if c.raw, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, config.MemoryBytes), uri); err != nil {
-		return c.translate(err)
+	if err := c.openHeap(ctx, uri, config.MemoryBytes); err != nil {
+		return err
 	}
 	c.raw.SetInterrupt(&interruptContext{context.Background(), c})
 	if err := c.heap.attach(c.raw); err != nil {

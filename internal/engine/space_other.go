@@ -1,0 +1,5 @@
+//go:build !linux
+
+package engine
+
+func addressLimit() int64 { return 0 }
