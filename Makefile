@@ -9,7 +9,7 @@ FEATURES := sqlite_fts5,sqlite_math_functions
 # With litepace_c, tests that choose no engine get the C engine. ENGINE=c does that for the long tests.
 ON_C := $(FEATURES),litepace_c
 TAGS = $(if $(filter c,$(ENGINE)),$(ON_C),$(FEATURES))
-LIBRARY := . ./counter ./events ./recorder ./stdlib ./internal/checkpoint ./internal/readers ./internal/watch ./internal/writer
+LIBRARY := . ./counter ./events ./recorder ./stdlib ./tenants ./internal/checkpoint ./internal/readers ./internal/watch ./internal/writer
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -86,6 +86,7 @@ sanitize:
 # The tests that need outside programs are those in files with the build tag e2e.
 e2e_tests = ^($(shell grep -rlE '^//go:build e2e' $(1) | xargs grep -ho '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$
 e2e: chromium sqlite3 zsh fish servers
+	go test -count=1 -tags e2e -run '$(call e2e_tests,examples)' ./examples/...
 	go -C tool test -count=1 -tags e2e -run '$(call e2e_tests,tool)' ./...
 	go -C test test -count=1 -tags e2e,$(FEATURES) -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration ./shipping
 	go -C test test -count=1 -tags e2e,$(ON_C) -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration
@@ -132,7 +133,7 @@ baseline:
 	go -C test test -count=1 -tags e2e ./shipping -run '^TestReleased' -update
 	go -C tool test -count=1 ./cmd/litepace -run '^TestReleased' -update
 
-# The HTML report is tested in a real browser, database files against the real shell, and
+# The HTML report and the example's page are tested in a real browser, database files against the real shell, and
 # completion in real shells. Only root on Debian gets them installed.
 chromium: ALSO := fonts-liberation
 chromium sqlite3 zsh fish:

@@ -17,10 +17,6 @@ type job struct{ OrderID string }
 
 func (s *shop) enqueue(ctx context.Context, jobs ...job) error {
 	_, err := litepace.InsertMany(ctx, s.jobs, "jobs", jobs, litepace.OnConflictIgnore())
-	select {
-	case s.queued <- struct{}{}:
-	default:
-	}
 	return err
 }
 
@@ -37,18 +33,26 @@ func (s *shop) requeue(ctx context.Context) error {
 func (s *shop) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		err := s.shipOne(context.WithoutCancel(ctx))
-		if err == nil {
-			continue
+		if errors.Is(err, sql.ErrNoRows) {
+			err = s.awaitJob(ctx)
 		}
-		if !errors.Is(err, sql.ErrNoRows) {
+		if err != nil {
 			slog.Error("shipping failed", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-s.queued:
-		case <-time.After(time.Second):
+			time.Sleep(time.Second)
 		}
 	}
+}
+
+// awaitJob returns once any process has queued a job. A claim runs out without a commit, so the wait has a limit.
+func (s *shop) awaitJob(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, claimTime)
+	defer cancel()
+	for due, err := range litepace.Watch[job](ctx, s.jobs, "SELECT order_id FROM jobs WHERE due <= ? LIMIT 1", litepace.UnixMilli(time.Now())) {
+		if len(due) > 0 || err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *shop) shipOne(ctx context.Context) error {

@@ -1,10 +1,12 @@
 // Server is a small order service on three databases, each with a writer of its own:
 // the orders, a queue of jobs that ship them, and a log of requests.
+// Each customer also has a shopping list in a database of its own, whose page updates live.
 //
 //	go run ./examples/server -dir data
 //	curl -X PUT localhost:8080/orders/a1 -d '{"item": "tea", "cents": 450}'
 //	curl localhost:8080/orders/a1
 //	curl localhost:8080/stats
+//	curl -X PUT localhost:8080/lists/ann   # and open that address in two windows
 package main
 
 import (
@@ -23,7 +25,7 @@ import (
 
 func main() {
 	addr := flag.String("addr", "127.0.0.1:8080", "the address to listen on")
-	dir := flag.String("dir", "data", "the directory of main.db, jobs.db and events.db")
+	dir := flag.String("dir", "data", "the directory of main.db, jobs.db, events.db and lists")
 	flag.Parse()
 	if err := run(*addr, *dir); err != nil {
 		slog.Error("stopped", "error", err)
@@ -34,7 +36,7 @@ func main() {
 func run(addr, dir string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	s := &shop{queued: make(chan struct{}, 1)}
+	s := new(shop)
 	defer func() { err = errors.Join(err, s.close()) }()
 	if err := s.open(ctx, dir); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"time"
@@ -19,6 +20,10 @@ func (s *shop) routes() http.Handler {
 	mux.Handle("PUT /orders/{id}", respond(s, s.placeOrder))
 	mux.Handle("GET /orders/{id}", respond(s, s.findOrder))
 	mux.Handle("GET /stats", respond(s, s.countOrders))
+	mux.Handle("PUT /lists/{customer}", respond(s, s.createList))
+	mux.Handle("PUT /lists/{customer}/items/{item}", respond(s, s.addToList))
+	mux.HandleFunc("GET /lists/{customer}", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(listPage) })
+	mux.HandleFunc("GET /lists/{customer}/events", s.streamList)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }
@@ -78,7 +83,7 @@ func statusOf(err error) int {
 	switch {
 	case err == nil:
 		return http.StatusOK
-	case errors.Is(err, sql.ErrNoRows):
+	case errors.Is(err, sql.ErrNoRows), errors.Is(err, fs.ErrNotExist):
 		return http.StatusNotFound
 	case errors.Is(err, errBadRequest), errors.Is(err, litepace.ErrConstraint):
 		return http.StatusBadRequest

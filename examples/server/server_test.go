@@ -123,3 +123,23 @@ func TestOrdersAreShippedOnceAndSurviveACrash(t *testing.T) {
 		t.Fatalf("recorded %d of %d requests: %v", recorded, server.answered, err)
 	}
 }
+
+func TestAListStreamsItsChangesUntilTheServerStops(t *testing.T) {
+	server := start(t, t.TempDir())
+	server.expect(t, "GET", "/lists/ann/events", "", "404")
+	for _, customer := range []string{"ann", "ann", "bob"} {
+		server.expect(t, "PUT", "/lists/"+customer, "", "200")
+	}
+	stream, err := server.client.Get(server.url + "/lists/ann/events")
+	must(t, err)
+	defer stream.Body.Close()
+	events := bufio.NewScanner(stream.Body)
+	for _, step := range [][2]string{{"bob/items/jam", `[]`}, {"ann/items/tea", `["tea"]`}, {"ann/items/milk", `["milk","tea"]`}} {
+		server.expect(t, "PUT", "/lists/"+step[0], "", "200")
+		if events.Scan(); events.Text() != "data: "+step[1] || !events.Scan() {
+			t.Fatalf("got %q, want %s", events.Text(), step[1])
+		}
+	}
+	must(t, server.Process.Signal(syscall.SIGTERM))
+	must(t, server.Wait())
+}

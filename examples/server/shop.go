@@ -11,6 +11,7 @@ import (
 	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/counter"
 	"github.com/litepace/litepace/events"
+	"github.com/litepace/litepace/tenants"
 )
 
 const (
@@ -48,7 +49,8 @@ type shop struct {
 	main, jobs *litepace.DB
 	byStatus   *counter.ByKey
 	requests   *events.Buffer[request]
-	queued     chan struct{} // wakes the worker
+	lists      *tenants.Set
+	running    context.Context
 	closers    []func() error
 }
 
@@ -73,6 +75,10 @@ func (s *shop) open(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.requests.Close)
+	if s.lists, err = tenants.Open(filepath.Join(dir, "lists"), tenants.Options{Setup: setUpList}); err != nil {
+		return err
+	}
+	s.closers, s.running = append(s.closers, s.lists.Close), ctx
 	return s.requeue(ctx)
 }
 
