@@ -1,3 +1,5 @@
+//go:build linux || darwin
+
 package litepace_test
 
 import (
@@ -17,7 +19,7 @@ func goIdle() {
 	synctest.Wait()
 }
 
-func TestAnIdleDatabaseKeepsOneConnectionAndItsWAL(t *testing.T) {
+func TestAnIdleDatabaseClosesItsConnectionsAndKeepsItsLock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := tempPath(t)
 		db := openAt(t, path, litepace.Options{Readers: 4}, items+"; CREATE TABLE big(b)")
@@ -30,12 +32,11 @@ func TestAnIdleDatabaseKeepsOneConnectionAndItsWAL(t *testing.T) {
 				return nil
 			}))
 			goIdle()
-			equal(t, db.Stats().Connections, 1)
+			equal(t, db.Stats().Connections, 0)
 			must(t, openAt(t, path, litepace.Options{}, "").Close())
 			must(t, errorOf(os.Stat(path+"-wal")))
 		}
 		must(t, db.Close())
-		equal(t, db.Stats().Connections, 0)
 		is(t, errorOf(os.Stat(path+"-wal")), os.ErrNotExist)
 	})
 }
@@ -69,7 +70,7 @@ func TestEveryModeWakesFromIdling(t *testing.T) {
 	for _, c := range []struct {
 		mode litepace.Mode
 		kept int
-	}{{litepace.Immutable, 0}, {litepace.Memory, 1}, {litepace.ReadOnly, 1}, {litepace.ReadWrite, 1}} {
+	}{{litepace.Immutable, 0}, {litepace.Memory, 1}, {litepace.ReadOnly, 1}, {litepace.ReadWrite, 0}} {
 		synctest.Test(t, func(t *testing.T) {
 			db := openAt(t, path, litepace.Options{Mode: c.mode}, "")
 			goIdle()

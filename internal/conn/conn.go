@@ -104,6 +104,7 @@ func (c *Conn) abandon() {
 // forget follows the end of raw.
 func (c *Conn) forget() {
 	c.broken, c.released, c.schemaKnown, c.index = true, true, false, nil
+	c.activity.Set(nil) // it points into a statement, and so would keep all of the connection's memory
 	c.db.connections.Add(-1)
 	c.returnShare()
 	for _, held := range c.claims {

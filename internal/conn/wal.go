@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -61,6 +62,11 @@ func (d *Database) WALPath() string { return d.walPath }
 func (d *Database) HasWAL() bool {
 	_, err := os.Stat(d.walPath)
 	return err == nil && !d.Moved()
+}
+
+// Hold is [engine.Engine.Hold] for the file that the connections have opened.
+func (d *Database) Hold() (release func(), err error) {
+	return d.Engine.Hold(strings.TrimSuffix(d.walPath, "-wal"))
 }
 
 // Progress is the outcome of a checkpoint.

@@ -26,6 +26,9 @@ type Engine interface {
 	NewMemory() (Memory, error)
 	// MapBytes is how much of a file may be mapped though the user has not asked for that.
 	MapBytes() int
+	// Hold takes the lock that every connection has on a file in WAL mode, without the memory of one.
+	// Others then see that the file is in use, and leave its WAL in place. It may fail with [errors.ErrUnsupported].
+	Hold(path string) (release func(), err error)
 }
 
 // Memory is a database without a file.

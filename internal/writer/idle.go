@@ -30,8 +30,7 @@ func (w *Writer) lookLater() {
 	}
 }
 
-// restIfIdle swaps the connection for a bare one, which holds the file's lock.
-// Without that, the last connection to close in any process would delete the WAL.
+// restIfIdle closes the connection but keeps its lock, by which `litepace run` knows not to replace the file.
 func (w *Writer) restIfIdle() {
 	r := w.newRequest()
 	r.ctx, r.call = context.Background(), caller.Method("closing an idle connection")
@@ -44,18 +43,20 @@ func (w *Writer) restIfIdle() {
 	w.holder = r
 	w.mu.Unlock()
 	defer w.pass()
-	if w.anchor != nil {
+	if w.unhold != nil {
 		return
 	}
 	var err error
-	if w.anchor, err = w.db.Open(r.ctx, conn.Checkpointer, new(conn.Activity)); err == nil {
+	if w.unhold, err = w.db.Hold(); err == nil {
 		_ = w.conn.Close() // all that it wrote is committed
 		w.conn = nil
 	}
 }
 
-// dropAnchor comes once another connection holds the lock.
-func (w *Writer) dropAnchor() {
-	_ = w.anchor.Close() // it has written nothing
-	w.anchor = nil
+// endRest comes once a connection has the lock again.
+func (w *Writer) endRest() {
+	if w.unhold != nil {
+		w.unhold()
+		w.unhold = nil
+	}
 }

@@ -61,7 +61,7 @@ type Writer struct {
 
 	// The holder's.
 	conn   *conn.Conn
-	anchor *conn.Conn // in place of conn while the database is idle
+	unhold func() // ends the lock that stands in for conn while the database is idle
 	group  group
 	pacer  pacer
 
@@ -184,7 +184,7 @@ func (w *Writer) connect(ctx context.Context) (err error) {
 	if w.conn, err = w.db.Open(ctx, conn.Writer, &w.activity); err != nil {
 		return err
 	}
-	w.dropAnchor()
+	w.endRest()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.lookLater()
@@ -238,12 +238,11 @@ func (w *Writer) Close(last func()) error {
 		return r.err
 	}
 	var err error
-	if w.dropSpentConn(); w.anchor != nil {
-		w.conn, w.anchor = w.anchor, nil
-	} else if w.conn == nil && w.db.Access == conn.ReadWrite && w.db.HasWAL() {
+	if w.dropSpentConn(); w.conn == nil && w.db.Access == conn.ReadWrite && w.db.HasWAL() {
 		// Only a connection that may write folds the WAL into the file as it closes.
 		w.conn, err = w.db.Open(context.Background(), conn.Checkpointer, &w.activity)
 	}
+	w.endRest()
 	last()
 	w.mu.Lock()
 	w.watchdog.stop()

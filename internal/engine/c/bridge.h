@@ -44,6 +44,8 @@ enum { LP_COUNT_ID = 1, LP_LAST = 2, LP_BIG = 4 };
 void lp_configure(void);
 int lp_register_vfs(void);
 void lp_trim(void);
+sqlite3_file *lp_hold(const char *path);
+void lp_unhold(sqlite3_file *);
 
 lp_store *lp_store_new(void);
 void lp_store_retain(lp_store *);

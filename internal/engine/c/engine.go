@@ -30,6 +30,20 @@ func (Engine) Name() string { return "the C engine" }
 // MapBytes is 0, because a fault in a mapped page kills the process when it happens inside C.
 func (Engine) MapBytes() int { return 0 }
 
+// Hold takes SQLite's shared lock.
+func (Engine) Hold(path string) (release func(), err error) {
+	if err := registerVFS(); err != nil {
+		return nil, err
+	}
+	name := C.CString(path)
+	defer C.free(unsafe.Pointer(name))
+	file := C.lp_hold(name)
+	if file == nil {
+		return nil, codeError(C.SQLITE_CANTOPEN)
+	}
+	return func() { C.lp_unhold(file) }, nil
+}
+
 type memory struct {
 	mu    sync.Mutex
 	store *C.lp_store // nil once freed

@@ -20,6 +20,9 @@ func (Engine) Name() string { return "the C engine" }
 // MapBytes is 0.
 func (Engine) MapBytes() int { return 0 }
 
+// Hold fails.
+func (Engine) Hold(string) (release func(), err error) { return nil, errNoCgo }
+
 // NewMemory fails.
 func (Engine) NewMemory() (engine.Memory, error) { return nil, errNoCgo }
 

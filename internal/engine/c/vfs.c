@@ -59,3 +59,21 @@ int lp_any_sector(sqlite3_file *file) { return 512; }
 int lp_flawless_device(sqlite3_file *file) {
   return SQLITE_IOCAP_ATOMIC | SQLITE_IOCAP_SAFE_APPEND | SQLITE_IOCAP_SEQUENTIAL | SQLITE_IOCAP_POWERSAFE_OVERWRITE | SQLITE_IOCAP_SUBPAGE_READ;
 }
+
+// lp_hold goes through SQLite's VFS, which knows when closing a descriptor would drop the process's locks.
+// The name follows the file, between the zeros that SQLite looks for: https://sqlite.org/c3ref/filename.html
+sqlite3_file *lp_hold(const char *path) {
+  enum { ZEROS = 8 };
+  sqlite3_file *file = calloc(1, below->szOsFile + strlen(path) + 2 * ZEROS);
+  if (!file) return 0;
+  char *name = strcpy((char *)file + below->szOsFile + ZEROS, path);
+  int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_MAIN_DB;
+  if (!below->xOpen(below, name, file, flags, &flags) && !file->pMethods->xLock(file, SQLITE_LOCK_SHARED)) return file;
+  lp_unhold(file);
+  return 0;
+}
+
+void lp_unhold(sqlite3_file *file) {
+  if (file->pMethods) file->pMethods->xClose(file);
+  free(file);
+}

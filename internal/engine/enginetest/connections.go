@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -176,4 +177,21 @@ func testClose(t *testing.T, e engine.Engine) {
 		end(c)
 		equal(t, Open(t, e, config).Run("BEGIN IMMEDIATE; SELECT count(*) FROM t; COMMIT"), "2")
 	}
+}
+
+func testHold(t *testing.T, e engine.Engine) {
+	config := NewFile(t)
+	c := Open(t, e, config)
+	c.Run(newWAL)
+	release, err := e.Hold(config.Path)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
+	must(t, errors.Join(err, c.Close(), errorOf(os.Stat(config.Path+"-wal"))))
+	c = Open(t, e, config)
+	c.Run("INSERT INTO t VALUES (1)")
+	release()
+	must(t, c.Close())
+	equal(t, os.IsNotExist(errorOf(os.Stat(config.Path+"-wal"))), true)
+	equal(t, errorOf(e.Hold(config.Path+"-missing")) != nil, true)
 }

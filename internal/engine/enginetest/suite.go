@@ -32,6 +32,7 @@ func Test(t *testing.T, e engine.Engine) {
 		"readers in memory do not block the writer":   testMemory,
 		"a copy is whole":                             testCopy,
 		"Close and Abandon free the file":             testClose,
+		"a file that is held keeps its WAL":           testHold,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, e) })
 	}
