@@ -1,5 +1,6 @@
 // A connection, and the calls that SQLite makes back into Go.
 
+#include <stddef.h>
 #include <time.h>
 
 #include "internal.h"
@@ -82,8 +83,9 @@ int lp_leave(lp_conn *c, int rc) {
 }
 
 lp_conn *lp_new(uintptr_t host, int64_t limit_bytes) {
-  lp_conn *c = calloc(1, sizeof *c);
+  lp_conn *c = malloc(sizeof *c);
   if (!c) return 0;
+  memset(c, 0, offsetof(lp_conn, cells)); // most connections never touch more than the start of their batch
   c->host = host;
   c->limit_bytes = limit_bytes;
   return c;

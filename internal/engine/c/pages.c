@@ -26,11 +26,13 @@ struct lp_pages {
   entry entries[];
 };
 
-// Memory from calloc is address space until it is used.
+// The pages are left untouched, so they are address space until they are used.
 lp_pages *lp_pages_new(int64_t bytes, int page_bytes) {
   int64_t count = bytes / page_bytes + 1;
-  lp_pages *pages = calloc(1, sizeof *pages + count * (sizeof(entry) + page_bytes));
-  if (pages) *pages = (lp_pages){count, page_bytes, (char *)(pages->entries + count)};
+  lp_pages *pages = malloc(sizeof *pages + count * (sizeof(entry) + page_bytes));
+  if (!pages) return 0;
+  *pages = (lp_pages){count, page_bytes, (char *)(pages->entries + count)};
+  memset(pages->entries, 0, count * sizeof(entry));
   return pages;
 }
 
