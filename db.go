@@ -29,6 +29,7 @@ type DB struct {
 	writer       *writer.Writer           // nil if the database is read-only
 	checkpointer *checkpoint.Checkpointer // nil without a WAL of our own
 	syncer       *supervisor.Syncer       // nil too
+	visit        *supervisor.Visit        // nil without `litepace run`
 	optimizer    optimizer
 	watches      *watch.Hub
 	std          *sql.DB
@@ -77,6 +78,7 @@ func open(ctx context.Context, path string, options Options) (*DB, error) {
 			_ = db.writer.Close(func() {}) // the failure says more
 		}
 		db.file.Release()
+		db.visit.End()
 	}()
 	if err := db.start(ctx, source, options); err != nil {
 		return nil, err
@@ -111,13 +113,18 @@ func checkPath(path string, mode Mode) (string, error) {
 }
 
 func (db *DB) start(ctx context.Context, source string, options Options) (err error) {
+	if options.Mode == ReadWrite {
+		if db.visit, err = supervisor.Begin(ctx, source); err != nil {
+			return err
+		}
+	}
 	if err := db.file.Acquire(ctx, source); err != nil {
 		return err
 	}
 	if err := db.file.CheckFile(options.AllowNetworkFS); err != nil {
 		return err
 	}
-	db.file.Supervised = options.Mode == ReadWrite && supervisor.Present(db.file.Path)
+	db.file.Supervised = db.visit != nil
 	opening := session.OpeningOf[Options](ctx)
 	if writes := options.Mode == ReadWrite || options.Mode == Memory; opening != nil {
 		err = db.connectSessions(ctx, opening, writes)
@@ -130,7 +137,7 @@ func (db *DB) start(ctx context.Context, source string, options Options) (err er
 	var gate writer.Gate = writer.OpenGate{}
 	if options.Mode == ReadWrite {
 		db.checkpointer = checkpoint.Start(db.file, db.readers, db.log)
-		gate, db.syncer = db.checkpointer, supervisor.NewSyncer(db.file.Path)
+		gate, db.syncer = db.withMaxLag(db.checkpointer), supervisor.NewSyncer(db.file.Path)
 		db.readers.OnLargeWAL(db.checkpointer.Saw)
 	}
 	db.writer.Start(gate, db.readers.AwaitQueue)
@@ -154,6 +161,7 @@ func (db *DB) connect(ctx context.Context, writes bool) (err error) {
 // A call that is still running after the busy timeout is stopped. Closing twice does nothing more.
 func (db *DB) Close() error {
 	db.closeOnce.Do(func() {
+		defer db.visit.End()
 		defer db.file.Release()
 		defer sqldriver.Retire(db.std)
 		db.watches.Close()

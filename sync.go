@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/litepace/litepace/internal/supervisor"
+	"github.com/litepace/litepace/internal/writer"
 )
 
 // ErrNotReplicated is a [DB.Sync] on a database that no `litepace run` is replicating.
@@ -24,4 +25,24 @@ func (db *DB) Sync(ctx context.Context) error {
 		return fmt.Errorf("%w (call Sync after Write has returned, since nothing of it is committed before)", ErrNested)
 	}
 	return db.syncer.Sync(ctx)
+}
+
+// braked is a writer's gate that first waits for the replica.
+type braked struct {
+	writer.Gate
+	brake *supervisor.Brake
+}
+
+func (db *DB) withMaxLag(gate writer.Gate) writer.Gate {
+	if brake := db.visit.Brake(db.file.BusyTimeout); brake != nil {
+		return braked{gate, brake}
+	}
+	return gate
+}
+
+func (b braked) Enter(ctx context.Context) error {
+	if err := b.brake.Wait(ctx); err != nil {
+		return err
+	}
+	return b.Gate.Enter(ctx)
 }

@@ -19,6 +19,8 @@ var ErrAbsent = errors.New("litepace: the database is not replicated; start the 
 type Line struct {
 	Database string // absolute
 
+	dir     string // of the socket
+	shared  bool   // the socket is a whole directory's
 	socket  *os.File
 	replies *bufio.Reader
 }
@@ -28,12 +30,9 @@ func (l *Line) Connect() error {
 	if l.socket != nil {
 		return nil
 	}
-	database, err := filepath.EvalSymlinks(l.Database)
+	database, err := resolve(l.Database)
 	if err == nil {
-		err = WithSocket(database, func(name string) (err error) {
-			l.socket, err = dial(name)
-			return err
-		})
+		err = l.connect(database)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -45,12 +44,40 @@ func (l *Line) Connect() error {
 	return nil
 }
 
+func (l *Line) connect(database string) error {
+	name := filepath.Base(database)
+	if l.shared = Replicable(name) && l.dial(SharedDir(filepath.Dir(database))) == nil; !l.shared {
+		return l.dial(Dir(database))
+	}
+	_, err := l.socket.WriteString(string(About(name)) + "\n")
+	if err != nil {
+		l.Close()
+	}
+	return err
+}
+
+func (l *Line) dial(dir string) error {
+	l.dir = dir
+	return WithSocketIn(dir, func(name string) (err error) {
+		l.socket, err = dial(name)
+		return err
+	})
+}
+
 // Ask sends a request, and reports whether the reply was [Done] rather than [Blocked].
 func (l *Line) Ask(ctx context.Context, request Request) (done bool, err error) {
-	if err := l.Connect(); err != nil {
-		return false, err
+	reply, err := l.exchange(ctx, request)
+	if err == nil && reply != Done && reply != Blocked {
+		err = errors.New("litepace: the supervisor failed: " + reply)
 	}
-	socket, reply := l.socket, ""
+	return reply == Done, err
+}
+
+func (l *Line) exchange(ctx context.Context, request Request) (reply string, err error) {
+	if err := l.Connect(); err != nil {
+		return "", err
+	}
+	socket := l.socket
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	if _, err = socket.WriteString(string(request) + "\n"); err == nil {
 		reply, err = l.replies.ReadString('\n')
@@ -58,15 +85,13 @@ func (l *Line) Ask(ctx context.Context, request Request) (done bool, err error) 
 	if !stop() || err != nil {
 		l.Close() // or the next request would get this one's reply
 	}
-	switch reply = strings.TrimSuffix(reply, "\n"); {
+	switch {
 	case err != nil && ctx.Err() != nil:
-		return false, fmt.Errorf("litepace: no answer from the supervisor: %w", ctx.Err())
+		return "", fmt.Errorf("litepace: no answer from the supervisor: %w", ctx.Err())
 	case err != nil:
-		return false, fmt.Errorf("litepace: the supervisor has gone: %w", err)
-	case reply == Done || reply == Blocked:
-		return reply == Done, nil
+		return "", fmt.Errorf("litepace: the supervisor has gone: %w", err)
 	}
-	return false, errors.New("litepace: the supervisor failed: " + reply)
+	return strings.TrimSuffix(reply, "\n"), nil
 }
 
 // Close disconnects. The Line may be used again.
@@ -75,11 +100,4 @@ func (l *Line) Close() {
 		_ = l.socket.Close() // nothing is buffered
 		l.socket = nil
 	}
-}
-
-// Present reports whether a supervisor is listening for database.
-func Present(database string) bool {
-	line := Line{Database: database}
-	defer line.Close()
-	return line.Connect() == nil
 }

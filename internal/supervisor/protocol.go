@@ -3,11 +3,14 @@
 // The supervisor listens on a Unix socket beside the database, so every process that opens
 // the file finds it, and an application with several files needs no configuration.
 // Each request is one line, and is answered by one line before the next is sent.
+//
+// Under `litepace run --dir` the directory has one socket. A conversation there
+// begins with a line that names its database, and that gets no answer.
 package supervisor
 
 import (
-	"os"
-	"path/filepath"
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,7 +27,31 @@ const (
 	Checkpoint Request = "1 checkpoint"
 	// Restart is the same, but only for this does an older supervisor wait for readers to leave the WAL.
 	Restart Request = "1 restart"
+	// Open comes before a database in a directory is opened or created, and has a missing one restored.
+	// The database counts as open for as long as the conversation lasts.
+	Open Request = "1 open"
+	// Remove ends the history of a database in a directory, and deletes its files.
+	Remove Request = "1 remove"
+	// Lag asks how far the replica is behind. [LagReply] makes the answer.
+	Lag Request = "1 lag"
 )
+
+const aboutPrefix = "1 about "
+
+// About names the database of a conversation at a directory's socket.
+func About(name string) Request { return Request(aboutPrefix + strconv.Quote(name)) }
+
+// Name returns the name in a request that [About] made.
+func (r Request) Name() (name string, ok bool) {
+	quoted, ok := strings.CutPrefix(string(r), aboutPrefix)
+	name, err := strconv.Unquote(quoted)
+	return name, ok && err == nil
+}
+
+const lagFormat = "lag %d of %d"
+
+// LagReply gives the age of the oldest commit that may be missing from the replica, and the most that is allowed.
+func LagReply(lag, limit time.Duration) string { return fmt.Sprintf(lagFormat, lag, limit) }
 
 const holdPrefix = "1 hold "
 
@@ -51,31 +78,3 @@ const (
 // KeepWALBytes is the size to which the supervisor cuts a larger WAL file when it starts over.
 const KeepWALBytes = 48 << 20
 
-// SocketName is the socket's name in [Dir].
-const SocketName = "socket"
-
-// Dir is where the supervisor of a database keeps its files. The path has no symbolic links.
-func Dir(database string) string {
-	return filepath.Join(filepath.Dir(database), "."+filepath.Base(database)+"-litepace")
-}
-
-// WithSocket calls use with a name for the socket that fits in a socket address.
-func WithSocket(database string, use func(name string) error) error {
-	const longest = 103 // on macOS; Linux allows 107
-	name := filepath.Join(Dir(database), SocketName)
-	if len(name) <= longest {
-		return use(name)
-	}
-	if _, err := os.Stat(Dir(database)); err != nil {
-		return err
-	}
-	short, err := os.MkdirTemp("/tmp", "litepace")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(short)
-	if err := os.Symlink(Dir(database), filepath.Join(short, "dir")); err != nil {
-		return err
-	}
-	return use(filepath.Join(short, "dir", SocketName))
-}

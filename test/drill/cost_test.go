@@ -46,8 +46,9 @@ func TestDrillCost(t *testing.T) {
 	for _, writers := range size([]int{4}, []int{1, 50}) {
 		t.Run(fmt.Sprint(writers, "_writers"), func(t *testing.T) {
 			w := newS3World(t)
-			w.seed("off", 1)
-			off, on := w.bare("off"), w.first(1)
+			megabytes := size(1, 1000)
+			w.seed("off", megabytes)
+			off, on := w.bare("off"), w.first(megabytes)
 			rounds, length := size(1, 5), size(2*time.Second, 4*time.Second)
 			var ratios []float64
 			var rowsOn, rowsOff, walPeak int64
@@ -59,14 +60,14 @@ func TestDrillCost(t *testing.T) {
 				rowsOn, rowsOff, walPeak = rowsOn+with, rowsOff+without, max(walPeak, wal)
 			}
 			on.kill()
-			w.equal(w.restored("SELECT CAST(count(*) AS TEXT) FROM ballast"), 1000+rowsOn)
+			w.equal(w.restored("SELECT CAST(count(*) AS TEXT) FROM ballast"), int64(megabytes)*1000+rowsOn)
 			if walPeak >= 64<<20 {
 				w.Errorf("the WAL grew to %d MiB", walPeak>>20)
 			}
 			seconds, ratio := int64(rounds)*int64(length.Seconds()), float64(rowsOn)/float64(rowsOff)
 			w.figure("%d writes/s on, %d off: %.2f× (rounds %.2f to %.2f); the WAL at most %d MiB",
 				rowsOn/seconds, rowsOff/seconds, ratio, slices.Min(ratios), slices.Max(ratios), walPeak>>20)
-			w.target(ratio >= 0.7, "0.7× the write throughput")
+			w.target(ratio >= 0.9, "0.9× the write throughput")
 		})
 	}
 }

@@ -16,7 +16,10 @@ import (
 	"time"
 )
 
-const leaseLost = 75
+const (
+	leaseLost     = 75
+	copyIsCurrent = "the standby's copy is current"
+)
 
 func onBothStores(t *testing.T, drill func(*world)) {
 	if !*full {
@@ -28,8 +31,13 @@ func onBothStores(t *testing.T, drill func(*world)) {
 
 // In every other round nobody calls Sync, since one caller's Sync also saves the others' commits.
 func TestDrillKillThePrimary(t *testing.T) {
-	w := newS3World(t)
-	rounds, megabytes, lease := size(2, 20), size(1, 100), shortLease()
+	for megabytes, rounds := range size(map[int]int{1: 2}, map[int]int{100: 20, 1000: 4}) {
+		t.Run(fmt.Sprint(megabytes, "_MB"), func(t *testing.T) { killThePrimary(newS3World(t), megabytes, rounds) })
+	}
+}
+
+func killThePrimary(w *world, megabytes, rounds int) {
+	lease := shortLease()
 	random := rand.New(rand.NewPCG(1, 2))
 	machine, primary := "a", w.first(megabytes, "--lease", lease.String())
 	var outages, losses []time.Duration
@@ -37,6 +45,7 @@ func TestDrillKillThePrimary(t *testing.T) {
 	for round := range rounds {
 		next := fmt.Sprint("m", round)
 		standby := w.standby(next, "--lease", lease.String())
+		standby.logs(copyIsCurrent)
 		syncing := 2 * (round % 2)
 		load := primary.startLoad(syncing).progress(syncing > 0)
 		time.Sleep(time.Second + time.Duration(random.Int64N(int64(time.Second))))
@@ -63,7 +72,7 @@ func TestDrillKillThePrimary(t *testing.T) {
 	w.equal(primary.do("get", "SELECT CAST(count(*) AS TEXT) FROM ballast"), megabytes*1000)
 	w.figure("%d kills, %d MB, lease %v: served again after %v (median), %v (worst)", rounds, megabytes, lease, quantile(outages, 0.5), quantile(outages, 1))
 	w.figure("0 of %d synced commits lost; without Sync, the last %v (median), %v (worst)", synced, quantile(losses, 0.5), quantile(losses, 1))
-	w.target(quantile(outages, 1) <= lease+5*time.Second, "the standby serves within the lease time plus 5 s")
+	w.target(quantile(outages, 1) <= lease+2*time.Second, "the standby serves within the lease time plus 2 s")
 	w.target(quantile(losses, 1) <= 1500*time.Millisecond, "about a second's worth is lost")
 }
 
@@ -209,22 +218,23 @@ func TestDrillKillDuringTakeover(t *testing.T) {
 	primary := w.first(size(1, 100))
 	load := primary.startLoad(2).progress(true)
 	primary.stop()
-	snapshot := func(method string) func(*http.Request, []byte) bool {
-		return func(r *http.Request, _ []byte) bool {
-			return r.Method == method && strings.Contains(r.URL.Path, "/0009/")
-		}
+	snapshot := func(r *http.Request, _ []byte) bool {
+		return r.Method == "GET" && strings.Contains(r.URL.Path, "/0009/")
+	}
+	upload := func(r *http.Request, _ []byte) bool {
+		return r.Method == "PUT" && strings.HasSuffix(r.URL.Path, ".ltx")
 	}
 	readiness := func(_ *http.Request, body []byte) bool {
 		return bytes.LastIndex(body, []byte(`"ready": true`)) > bytes.LastIndex(body, []byte(`"ready": false`))
 	}
-	steps := []func(*http.Request, []byte) bool{snapshot("GET"), snapshot("PUT"), readiness}
+	steps := []func(*http.Request, []byte) bool{snapshot, upload, readiness}
 	for _, step := range steps {
 		reached := w.gate.stall(step)
 		victim := w.run("b")
 		victim.until("it reached the step", reached)
 		victim.kill()
 	}
-	restoring := w.gate.stall(snapshot("GET"))
+	restoring := w.gate.stall(snapshot)
 	restore := w.restore(w.db("c"))
 	restore.until("it was restoring", restoring)
 	restore.kill()

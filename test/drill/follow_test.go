@@ -11,7 +11,7 @@ import (
 
 func (w *world) follow(machine string) *process {
 	w.Helper()
-	p := w.litepace("follow", "--db", w.db(machine), "--replica", w.replica, "--listen", ":0")
+	p := w.litepace(append([]string{"follow", "--replica", w.replica, "--listen", ":0"}, w.place(w.db(machine))...)...)
 	p.logs("msg=following")
 	return p
 }

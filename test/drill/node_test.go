@@ -3,6 +3,7 @@
 package drill
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,7 +69,14 @@ func (w *world) read(path, query string) string {
 
 func (w *world) restore(path string, flags ...string) *process {
 	w.Helper()
-	return w.litepace(append([]string{"restore", "--db", path, "--replica", w.replica}, flags...)...)
+	return w.litepace(slices.Concat([]string{"restore", "--replica", w.replica}, w.place(path), flags)...)
+}
+
+func (w *world) place(path string) []string {
+	if w.directory {
+		return []string{"--dir", filepath.Dir(path)}
+	}
+	return []string{"--db", path}
 }
 
 // restored queries what the replica restores.
@@ -101,7 +109,7 @@ func (w *world) newNode(machine string) (n *node, command []string) {
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
-	}}}, []string{filepath.Join(binDir, "app"), "-db", w.db(machine), "-socket", socket}
+	}}}, []string{filepath.Join(cmp.Or(w.bin, binDir), "app"), "-db", w.db(machine), "-socket", socket}
 }
 
 // longLease is for tests in which no lease should run out, however busy their machine is.
@@ -113,8 +121,8 @@ func shortLease() time.Duration { return size(4*time.Second, 10*time.Second) }
 // supervise starts `litepace run` with any command. A later flag overrides an earlier one.
 func (w *world) supervise(path string, flags []string, command ...string) *process {
 	w.Helper()
-	run := []string{"run", "--db", path, "--replica", w.replica, "--listen", ":0", "--lease", longLease.String()}
-	return w.litepace(slices.Concat(run, flags, []string{"--"}, command)...)
+	run := []string{"run", "--replica", w.replica, "--listen", ":0", "--lease", longLease.String()}
+	return w.litepace(slices.Concat(run, w.place(path), flags, []string{"--"}, command)...)
 }
 
 // run starts the application under `litepace run`. Flags after "--" are the application's.
@@ -223,6 +231,9 @@ type databaseHealth struct {
 	TXID  uint64  `json:"txid"`
 	Lag   float64 `json:"lag_seconds"`
 	Error string  `json:"error"`
+
+	CheckedAt  time.Time `json:"checked_at"`
+	RestoredAt time.Time `json:"restored_at"`
 }
 
 func (p *process) health() databaseHealth {

@@ -4,6 +4,7 @@ package drill
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,6 +24,9 @@ type world struct {
 	gate    *gate    // nil for a file:// replica
 	env     []string // added to that of each process
 	apps    int
+	// directory has each machine replicated with --dir.
+	directory bool
+	bin       string // of litepace and the application, if they are not today's
 }
 
 // newWorld has a file:// replica.
@@ -119,7 +123,7 @@ func (w *world) start(program string, args ...string) *process {
 
 func (w *world) litepace(args ...string) *process {
 	w.Helper()
-	return w.start(filepath.Join(binDir, "litepace"), args...)
+	return w.start(filepath.Join(cmp.Or(w.bin, binDir), "litepace"), args...)
 }
 
 func (p *process) Write(text []byte) (int, error) {

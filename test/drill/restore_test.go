@@ -191,3 +191,22 @@ func TestReplicaOfFormat1StaysUsable(t *testing.T) {
 	w.equal(primary.entries(), "1 2")
 	w.equal(primary.health().Term, 3)
 }
+
+// In both fixtures the last term continues the one before. The directory's has a catalog, and a database that was removed.
+func TestReplicasOfFormat2StayUsable(t *testing.T) {
+	for _, name := range []string{"db", "dir"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.must(os.CopyFS(w.path("replica"), os.DirFS(filepath.Join("testdata/format2", name))))
+			if w.directory = name == "dir"; w.directory {
+				w.litepace("restore", "--replica", w.replica, "--name", "gone.db", "--db", "gone.db").exits(0)
+				w.equal(w.read(w.path("gone.db"), allEntries), "7")
+			}
+			w.equal(w.restored(allEntries, "--at", "2026-12-27T14:10:58Z"), "1")
+			primary := w.run("a", "--existing").serves()
+			w.equal(w.names("a"), []string{"app.db"})
+			primary.commit(3)
+			w.equal(w.restored(allEntries), "1 2 3")
+		})
+	}
+}

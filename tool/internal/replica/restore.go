@@ -6,125 +6,163 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/litepace/litepace/tool/internal/replica/catalog"
 	"github.com/litepace/litepace/tool/internal/replica/history"
 	"github.com/litepace/litepace/tool/internal/replica/lease"
+	"github.com/litepace/litepace/tool/internal/replica/primary"
+	"github.com/litepace/litepace/tool/internal/replica/site"
 	"github.com/litepace/litepace/tool/internal/replica/store"
-	"github.com/litepace/litepace/tool/internal/replica/stream"
 )
 
 // Restore is what `litepace restore` was told.
 type Restore struct {
 	Pair
+	Name    string    // of one database in a replica of a directory
 	At      time.Time // zero for the latest state
 	Force   bool      // set an existing file aside
 	Promote bool      // make the restored state the replica's current one
 	Log     *slog.Logger
 }
 
-// Restored is the outcome of a restore.
+// Restored is the outcome for one database.
 type Restored struct {
 	history.Point
+	Path    string
 	Aside   string // where the old file went
 	NewTerm int64  // after a promotion
+
+	history lease.History
+	site    *site.Site
+	scratch string
 }
 
-const promoteLease = 10 * time.Second
+// atOnce is how many databases of a directory are worked on together.
+const atOnce = 8
 
-// Run restores. Until the restored file has been verified, it changes nothing.
-func (r Restore) Run(ctx context.Context) (result Restored, err error) {
+// Run restores. Until every restored file has been verified, it changes nothing.
+func (r Restore) Run(ctx context.Context) (results []Restored, err error) {
 	if time.Until(r.At) > time.Minute {
-		return result, fmt.Errorf("%s is in the future; leave out --at for the latest state", r.At.Format(history.TimeFormat))
+		return nil, fmt.Errorf("%s is in the future; leave out --at for the latest state", r.At.Format(history.TimeFormat))
 	}
-	if info, err := os.Stat(r.DB); err == nil && !info.IsDir() && !r.Force {
-		return result, fmt.Errorf("%s exists; choose another --db, or add --force to set it aside", r.DB)
+	if info, err := os.Stat(r.Path); err == nil && !info.IsDir() && !r.Force && !r.Directory {
+		return nil, fmt.Errorf("%s exists; choose another --db, or add --force to set it aside", r.Path)
 	}
-	d, err := openDatabase(ctx, r.Pair, r.Log)
+	u, err := openUnit(ctx, r.Pair, r.Log)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	defer d.site.Close()
-	if err := d.site.Lock(); err != nil {
-		return result, fmt.Errorf("%s: %w", r.DB, err)
+	defer u.close()
+	if err := u.home.Lock(); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.Path, err)
 	}
-	record, err := readRecord(ctx, d.store)
+	record, all, err := readCatalog(ctx, u.store)
+	if err == nil && r.Name == "" {
+		err = u.blame(catalog.CheckKind(record, r.Directory))
+	}
 	if err != nil {
-		return result, err
+		return nil, err
 	}
+	var book *catalog.Book
 	if r.Promote {
-		if err := d.seize(ctx); err != nil {
-			return result, err
-		}
 		defer func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSyncTimeout)
 			defer cancel()
-			err = errors.Join(err, d.stop(ctx))
+			err = errors.Join(err, u.stop(ctx))
 		}()
-		record = d.holder.Record()
+		if book, err = u.seize(ctx, record.Directory != nil); err != nil {
+			return nil, err
+		}
+		all = book.All()
 	}
-	restored, point, err := d.fetch(ctx, record, r.At, true)
-	if result.Point = point; err != nil {
-		return result, err
+	chosen, err := all.Choose(r.Name, r.At)
+	if err != nil {
+		return nil, u.blame(err)
 	}
-	if d.site.Exists() && !r.Force {
-		return result, fmt.Errorf("%s was created during the restore", r.DB)
+	if results, err = r.fetch(ctx, u, chosen); err != nil {
+		return nil, err
 	}
-	current, _ := record.Current()
-	if result.Aside, err = d.site.Install(restored, d.store.Model(current.Number), current.Mode); err != nil || !r.Promote {
-		return result, err
+	if err := r.install(u, record, results); err != nil || !r.Promote {
+		return results, err
 	}
-	result.NewTerm = record.Last().Number
-	return result, d.begin(ctx, point, stream.Schedule{Sync: time.Second})
+	return results, u.promote(ctx, book, results, r.Directory && r.Name == "")
 }
 
-// seize takes a lease that is free or runs out, and refuses one that is being renewed.
-func (d *database) seize(ctx context.Context) error {
-	if err := d.prepare(ctx, lease.Candidate{Time: promoteLease}); err != nil {
+func (r Restore) fetch(ctx context.Context, u *unit, chosen []lease.History) ([]Restored, error) {
+	results := make([]Restored, len(chosen))
+	for i, h := range chosen {
+		results[i] = Restored{Path: r.Path, history: h, site: u.home.Site(h.Name)}
+		if r.Directory {
+			results[i].Path = filepath.Join(r.Path, h.Name)
+		}
+		if results[i].site.Exists() && !r.Force {
+			return nil, fmt.Errorf("%s exists; choose another place, or add --force to set it aside", results[i].Path)
+		}
+	}
+	all, ctx := errgroup.WithContext(ctx)
+	all.SetLimit(atOnce)
+	for i := range results {
+		all.Go(func() (err error) {
+			result := &results[i]
+			if result.scratch, err = u.home.Scratch(); err == nil {
+				result.Point, err = primary.Fetch(ctx, u.store, result.history, r.At, result.scratch, true, u.log)
+			}
+			if err != nil {
+				return fmt.Errorf("cannot restore from %w", u.blame(named(result.history, err)))
+			}
+			return nil
+		})
+	}
+	return results, all.Wait()
+}
+
+func named(h lease.History, err error) error {
+	if h.Name == "" || err == nil {
 		return err
 	}
-	var heartbeat uint64
-	for {
-		if err := d.tryLease(ctx, true); err != nil || d.holder != nil {
+	return fmt.Errorf("%s: %w", h.Name, err)
+}
+
+// install records where each file comes from, so that `litepace run` can go on from it without a download.
+func (r Restore) install(u *unit, record lease.Record, results []Restored) (err error) {
+	belongs := r.Directory == (record.Directory != nil)
+	for i := range results {
+		result := &results[i]
+		if result.site.Exists() && !r.Force {
+			return fmt.Errorf("%s was created during the restore", result.Path)
+		}
+		fingerprint := site.Mark(result.scratch)
+		if result.Aside, err = result.site.Install(primary.Restored(u.store, result.history, result.scratch)); err != nil {
 			return err
 		}
-		switch record := d.candidate.Record(); {
-		case record.Owner == nil:
-		case heartbeat == 0:
-			heartbeat = record.Heartbeat
-			d.log.Info("waiting for the lease to run out", "primary", record.Owner.Name)
-		case heartbeat != record.Heartbeat:
-			return d.blame(fmt.Errorf("%s is its primary; stop the standbys and then that, before you promote", record.Owner.Name))
-		}
-		if !lease.Sleep(ctx, lookEvery) {
-			return ctx.Err()
+		if belongs && result.history.Ended.IsZero() {
+			place := history.Place{Identity: catalog.Identity(record.Replica, result.history.ID), Chain: result.Chain, TXID: result.TXID}
+			if err := result.site.SetRestored(place, result.Term, fingerprint, false); err != nil {
+				return err
+			}
 		}
 	}
+	if !belongs {
+		return nil
+	}
+	return u.home.Remember(site.Memory{URL: u.store.String(), Replica: record.Replica})
 }
 
-// readRecord reads the record of a replica that must hold a database.
-func readRecord(ctx context.Context, replica store.Store) (lease.Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	record, _, err := lease.Read(ctx, replica)
+// readCatalog reads a replica that must have been begun.
+func readCatalog(ctx context.Context, replica store.Store) (record lease.Record, all catalog.Histories, err error) {
+	record, err = store.Retry(ctx, func() (record lease.Record, err error) {
+		record, all, err = (&catalog.Reader{Store: replica}).Read(ctx)
+		return record, err
+	})
 	if _, begun := record.Current(); err == nil && !begun {
-		err = history.ErrEmpty
+		err = catalog.ErrEmpty
 	}
 	if err != nil {
-		return record, fmt.Errorf("%s: %w", replica, err)
+		return record, nil, fmt.Errorf("%s: %w", replica, err)
 	}
-	return record, nil
-}
-
-// List returns the times that a replica can restore.
-func List(ctx context.Context, url string, log *slog.Logger) ([]history.Span, error) {
-	replica, err := store.Open(ctx, url, "", log)
-	if err != nil {
-		return nil, err
-	}
-	record, err := readRecord(ctx, replica)
-	if err != nil {
-		return nil, err
-	}
-	return history.Spans(ctx, replica, record)
+	return record, all, nil
 }

@@ -1,6 +1,6 @@
-// Package replica keeps a database replicated with Litestream, and restores it.
+// Package replica keeps databases replicated with Litestream, and restores them.
 //
-// A supervisor stands by until it has the lease of each of its databases, makes each local file
+// A supervisor stands by until it has the lease of each of its replicas, makes each local file
 // current, and only then starts the application. It stops in the opposite order. One goroutine
 // makes those steps; it reacts to signals, to the application's end and to the end of a lease.
 package replica
@@ -24,20 +24,24 @@ import (
 	"github.com/litepace/litepace/tool/internal/replica/child"
 	"github.com/litepace/litepace/tool/internal/replica/lease"
 	"github.com/litepace/litepace/tool/internal/replica/monitor"
-	"github.com/litepace/litepace/tool/internal/replica/site"
-	"github.com/litepace/litepace/tool/internal/replica/stream"
+	"github.com/litepace/litepace/tool/internal/replica/standby"
+	"github.com/litepace/litepace/tool/internal/replica/upkeep"
 )
 
 // Config is what `litepace run` was told.
 type Config struct {
-	Pairs    []Pair
-	Command  []string
-	Lease    time.Duration
-	Single   bool          // go on while the replica is unreachable
-	Drain    time.Duration // between a signal to stop and passing it on
-	Listen   string
-	Schedule stream.Schedule
-	Log      *slog.Logger
+	Pairs     []Pair
+	Command   []string
+	Lease     time.Duration
+	Single    bool          // go on while the replica is unreachable
+	Existing  bool          // refuse an empty replica
+	Drain     time.Duration // between a signal to stop and passing it on
+	KillAfter time.Duration // between passing it on and a kill; zero for never
+	MaxLag    time.Duration
+	Probe     string
+	Listen    string
+	Schedule  upkeep.Schedule
+	Log       *slog.Logger
 }
 
 const (
@@ -47,16 +51,18 @@ const (
 
 const (
 	lookEvery       = 200 * time.Millisecond
+	lockEvery       = 10 * time.Millisecond
+	tidyTimeout     = 5 * time.Second
 	lastSyncTimeout = time.Minute
 	leftoverTimeout = 5 * time.Second
 )
 
 type supervisor struct {
 	Config
-	databases []*database
-	role      atomic.Value
-	signals   chan os.Signal
-	renewed   chan struct{}
+	units   []*unit
+	role    atomic.Value
+	signals chan os.Signal
+	renewed chan struct{}
 }
 
 // Run supervises the command, and returns the status to exit with. It logs its errors.
@@ -76,7 +82,7 @@ func Run(config Config) int {
 		return 0
 	} else if err != nil {
 		s.Log.Error("stopped", "error", err)
-		if errors.Is(err, lease.ErrTaken) || errors.Is(err, lease.ErrExpired) {
+		if errors.Is(err, lease.ErrTaken) || errors.Is(err, lease.ErrExpired) || errors.Is(err, errUnresponsive) {
 			status = exitLeaseLost
 		}
 		status = cmp.Or(status, 1)
@@ -110,14 +116,18 @@ func (s *supervisor) untilStopped(step func(context.Context) error) error {
 
 func (s *supervisor) run() (status int, err error) {
 	defer func() {
-		for _, d := range s.databases {
-			d.site.Close()
+		for _, u := range s.units {
+			u.close()
 		}
 	}()
 	if err := s.untilStopped(s.open); err != nil {
 		return 0, err
 	}
-	stopMonitor, err := monitor.Serve(s.Listen, s.status, s.Log)
+	locked, err := s.lockSites()
+	if err != nil {
+		return 0, err
+	}
+	stopMonitor, err := monitor.Serve(s.Listen, !locked, s.status, s.Log)
 	if err != nil {
 		return 0, err
 	}
@@ -126,185 +136,120 @@ func (s *supervisor) run() (status int, err error) {
 		status, err = s.lead()
 	}
 	s.role.Store(monitor.Stopping)
-	return status, cmp.Or(err, s.each(func(d *database) error {
+	return status, cmp.Or(err, s.each(func(u *unit) error {
 		ctx, cancel := context.WithTimeout(context.Background(), lastSyncTimeout)
 		defer cancel()
-		return d.stop(ctx)
+		return u.stop(ctx)
 	}))
 }
 
-func (s *supervisor) each(do func(*database) error) error {
+func (s *supervisor) each(do func(*unit) error) error {
 	var all errgroup.Group
-	for _, d := range s.databases {
-		all.Go(func() error { return do(d) })
+	for _, u := range s.units {
+		all.Go(func() error { return do(u) })
 	}
 	return all.Wait()
 }
 
 func (s *supervisor) open(ctx context.Context) error {
 	for _, pair := range s.Pairs {
-		d, err := openDatabase(ctx, pair, s.Log)
+		u, err := openUnit(ctx, pair, s.Log)
 		if err != nil {
 			return err
 		}
-		for _, other := range s.databases {
-			if other.site.Path == d.site.Path || other.store.String() == d.store.String() {
-				return fmt.Errorf("%s and %s need a file and a replica each", other.site.Path, d.site.Path)
+		u.copies = standby.Keep(u.home, u.store, u.log)
+		for _, other := range s.units {
+			if other.home.Path == u.home.Path || other.store.String() == u.store.String() {
+				return fmt.Errorf("%s and %s need a file and a replica each", other.home.Path, u.home.Path)
 			}
 		}
-		s.databases = append(s.databases, d)
+		s.units = append(s.units, u)
 	}
 	// Everybody takes the locks and leases in one order, so nobody waits for another in a circle.
-	slices.SortFunc(s.databases, func(a, b *database) int { return cmp.Compare(a.store.String(), b.store.String()) })
-	return s.each(func(d *database) error {
-		return d.prepare(ctx, lease.Candidate{Time: s.Lease, Single: s.Single, Renewed: s.renewed})
+	slices.SortFunc(s.units, func(a, b *unit) int { return cmp.Compare(a.store.String(), b.store.String()) })
+	return s.each(func(u *unit) error {
+		return u.prepare(ctx, lease.Candidate{Time: s.Lease, Single: s.Single, Renewed: s.renewed}, s.Existing)
 	})
 }
 
 func (s *supervisor) status() monitor.Status {
-	status := monitor.Status{Role: s.role.Load().(monitor.Role)}
-	for _, d := range s.databases {
-		status.Databases = append(status.Databases, d.status())
+	status := monitor.Status{Role: s.role.Load().(monitor.Role), Databases: []monitor.Database{}}
+	for _, u := range s.units {
+		status.Databases = append(status.Databases, u.status()...)
 	}
 	return status
 }
 
-// standBy returns with every lease. It watches them all meanwhile, so that they run out together.
-func (s *supervisor) standBy(ctx context.Context) error {
-	for _, d := range s.databases {
-		if err := d.waitForSite(ctx); err != nil {
-			return err
+// lockSites reports whether this process has them all.
+func (s *supervisor) lockSites() (bool, error) {
+	for _, u := range s.units {
+		if locked, err := u.lockSite(); !locked {
+			return false, err
 		}
 	}
+	return true, nil
+}
+
+// standBy returns with every lease. It watches them all meanwhile, so that they run out together.
+func (s *supervisor) standBy(ctx context.Context) error {
 	for announced := false; ; {
-		var waiting *database
-		for _, d := range s.databases {
-			if d.holder != nil {
-				if err := d.holder.Err(); err != nil {
-					return err
-				}
-			} else if err := d.tryLease(ctx, waiting == nil); err != nil {
+		locked, err := s.lockSites()
+		if err != nil {
+			return err
+		}
+		var waiting *unit
+		for _, u := range s.units {
+			if has, err := u.standBy(ctx, locked && waiting == nil); err != nil {
 				return err
-			} else if d.holder == nil && waiting == nil {
-				waiting = d
+			} else if !has && waiting == nil {
+				waiting = u
 			}
 		}
 		if waiting == nil {
 			return nil
 		}
-		if owner := waiting.candidate.Record().Owner; owner != nil && !announced {
+		if owner := waiting.candidate.Record().Owner; !announced && !locked {
+			waiting.log.Info("standing by for the litepace process that is using this file")
+			announced = true
+		} else if !announced && owner != nil {
 			waiting.log.Info("standing by", "primary", owner.Name)
 			announced = true
 		}
-		if !lease.Sleep(ctx, min(lookEvery, s.Lease/10)) {
+		if !s.pause(ctx, locked) {
 			return ctx.Err()
 		}
 	}
 }
 
-func (d *database) waitForSite(ctx context.Context) error {
-	err := d.site.Lock()
-	if errors.Is(err, site.ErrLocked) {
-		d.log.Info("standing by for the litepace process that is using this file")
+// pause waits for the next look at the leases, or until the sites come free.
+func (s *supervisor) pause(ctx context.Context, locked bool) bool {
+	period := min(lookEvery, s.Lease/10)
+	if locked {
+		return lease.Sleep(ctx, period)
 	}
-	for errors.Is(err, site.ErrLocked) && lease.Sleep(ctx, 10*time.Millisecond) {
-		err = d.site.Lock()
-	}
-	return err
-}
-
-// deadline is when the application must be dead.
-func (s *supervisor) deadline() lease.Instant {
-	first := slices.MinFunc(s.databases, func(a, b *database) int { return cmp.Compare(a.holder.Deadline(), b.holder.Deadline()) })
-	return first.holder.Deadline()
-}
-
-// fault says why the application may not go on, if it may not.
-func (s *supervisor) fault() error {
-	for _, d := range s.databases {
-		err := d.holder.Err()
-		if err == nil && d.stream != nil {
-			err = context.Cause(d.stream.Context())
-		}
-		if err != nil {
-			return d.blame(err)
+	for began := time.Now(); time.Since(began) < period && lease.Sleep(ctx, lockEvery); {
+		if locked, err := s.lockSites(); locked || err != nil {
+			break
 		}
 	}
-	return nil
+	return ctx.Err() == nil
 }
 
-// lead runs the application, and returns once all of its processes have ended.
-func (s *supervisor) lead() (status int, err error) {
-	s.role.Store(monitor.Starting)
-	var locks []*os.File
-	for _, d := range s.databases {
-		locks = append(locks, d.site.LockFile())
+// standBy looks at the lease once, and takes it if it may. It reports whether the unit can serve.
+func (u *unit) standBy(ctx context.Context, mayTake bool) (bool, error) {
+	if u.alone {
+		return mayTake, nil
+	} else if u.holder != nil {
+		return true, u.holder.Err()
 	}
-	group, err := child.NewGroup(locks)
-	if err != nil {
-		return 0, err
+	free, err := u.look(ctx)
+	if err == nil && u.candidate.Site != "" {
+		err = u.vet(ctx)
 	}
-	defer func() {
-		patience := time.Now().Add(leftoverTimeout)
-		group.Close(func() bool { return time.Now().Before(patience) && s.fault() == nil })
-	}()
-	err = s.untilStopped(func(ctx context.Context) error {
-		return s.each(func(d *database) error { return d.takeOver(ctx, s.Schedule) })
-	})
-	if err != nil {
-		return 0, err
+	if err == nil && free && mayTake {
+		err = u.take(ctx)
+	} else if err == nil && u.fault == nil {
+		u.copies.Show(u.candidate.Record())
 	}
-	group.KillAt(s.deadline())
-	if err := s.fault(); err != nil {
-		return 0, err
-	}
-	if err := group.Start(s.Command); err != nil {
-		return 0, err
-	}
-	s.role.Store(monitor.Primary)
-	s.Log.Info("started the application as the primary", "pid", group.PID())
-	s.supervise(group)
-	s.role.Store(monitor.Stopping)
-	s.Log.Info("the application has ended", "status", group.Status())
-	return group.Status(), s.fault()
-}
-
-func (s *supervisor) supervise(group *child.Group) {
-	failed := make(chan struct{}, len(s.databases))
-	for _, d := range s.databases {
-		defer context.AfterFunc(d.stream.Context(), func() { failed <- struct{}{} })()
-	}
-	var drained, kill <-chan time.Time
-	var held os.Signal
-	for {
-		select {
-		case <-group.Exited():
-			return
-		case <-s.renewed:
-			group.KillAt(s.deadline())
-		case sig := <-s.signals:
-			// The first signal to stop waits until the proxy has seen /primary fail.
-			if stops(sig) && s.role.Swap(monitor.Stopping) == monitor.Primary {
-				s.Log.Info("stopping the application", "signal", sig.String(), "after", s.Drain)
-				held, drained = sig, time.After(s.Drain)
-			} else {
-				group.Signal(sig)
-			}
-		case <-drained:
-			group.Signal(held)
-		case <-failed:
-			s.role.Store(monitor.Stopping)
-			// Once another primary may be serving, there is no time to be polite.
-			grace := min(time.Duration(s.deadline()-lease.Now()), leftoverTimeout)
-			if fault := s.fault(); errors.Is(fault, lease.ErrTaken) || grace <= 0 {
-				group.Kill()
-			} else {
-				group.Signal(syscall.SIGTERM)
-				kill = time.After(grace)
-			}
-			s.Log.Error("stopping the application", "error", s.fault())
-		case <-kill:
-			group.Kill()
-		}
-	}
+	return u.holder != nil, err
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,6 +27,8 @@ var (
 	path     = flag.String("db", "", "the database")
 	socket   = flag.String("socket", "", "where to listen")
 	readOnly = flag.Bool("read-only", false, "open a follower's copy")
+	busy     = flag.Duration("busy-timeout", 0, "the library's")
+	address  = flag.String("addr", "", "where to listen as well, for a probe")
 	farewell = flag.String("farewell", "", "SQL to run after the signal to stop")
 )
 
@@ -39,7 +42,7 @@ func main() {
 func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	var options litepace.Options
+	options := litepace.Options{BusyTimeout: *busy}
 	if *readOnly {
 		options.Mode = litepace.ReadOnly
 	}
@@ -51,13 +54,17 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: routes(db)}
+	others := &tenants{dir: filepath.Dir(*path), options: options}
+	server := &http.Server{Handler: others.beside(routes(db))}
 	go server.Serve(listener)
+	if *address != "" {
+		go http.ListenAndServe(*address, server.Handler)
+	}
 	<-ctx.Done()
 	if err = server.Shutdown(context.Background()); err == nil && *farewell != "" {
 		_, err = db.Exec(context.Background(), *farewell)
 	}
-	return errors.Join(err, db.Close())
+	return errors.Join(err, others.closeAll(), db.Close())
 }
 
 func routes(db *litepace.DB) http.Handler {

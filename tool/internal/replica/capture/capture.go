@@ -16,24 +16,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"net/url"
-	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/benbjohnson/litestream"
 	"github.com/superfly/ltx"
-	"modernc.org/sqlite"
-
-	"github.com/litepace/litepace/internal/supervisor"
 )
 
 // WAL is the log of a database that is being replicated. It is safe for concurrent use.
 type WAL struct {
+	path     string
+	files    Files
 	db       *litestream.DB
+	links    string // a directory, if Litestream needs other names for the files
 	sql      *sql.DB
+	pins     *sql.DB // read-only
 	index    index
 	pageSize int
 	reading  atomic.Bool // for a snapshot, during which the database file must not change
@@ -43,66 +40,14 @@ type WAL struct {
 	setback    setback
 
 	mu     sync.Mutex
+	closed bool
 	pin    *sql.Tx
 	pinned ltx.TXID // the capture that let the pin move. Once there is a later one, the WAL cannot start over
 }
 
-// disarm gives Litestream's connections, which it knows by their DSN, temporary tables that
-// hide the two through which it locks the database.
-var disarm = sync.OnceFunc(func() {
-	sqlite.RegisterConnectionHook(func(conn sqlite.ExecQuerierContext, dsn string) error {
-		if !strings.HasSuffix(dsn, "&_pragma=wal_autocheckpoint(0)") {
-			return nil
-		}
-		_, err := conn.ExecContext(context.Background(), `PRAGMA temp_store = memory;
-			CREATE TEMP TABLE _litestream_seq(id INTEGER PRIMARY KEY, seq INTEGER);
-			CREATE TEMP TABLE _litestream_lock(id INTEGER)`, nil)
-		return err
-	})
-})
-
-// Open opens db, which must be in WAL mode and have no local files yet. The first capture is the whole database.
-func Open(ctx context.Context, db *litestream.DB) (_ *WAL, err error) {
-	disarm()
-	db.MonitorInterval, db.CheckpointInterval, db.ShutdownSyncTimeout = 0, 0, 0
-	db.MinCheckpointPageN, db.TruncatePageN = math.MaxInt32, -1
-	w := &WAL{db: db}
-	w.sql, err = sql.Open("sqlite", "file:"+(&url.URL{Path: db.Path()}).EscapedPath()+"?mode=rw&"+url.Values{"_pragma": {
-		"busy_timeout(5000)", "wal_autocheckpoint(0)", "synchronous(normal)", "checkpoint_fullfsync(on)",
-		fmt.Sprintf("journal_size_limit(%d)", supervisor.KeepWALBytes),
-	}}.Encode())
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			w.Close()
-		}
-	}()
-	if w.pin, err = w.newPin(); err != nil {
-		return nil, err
-	}
-	if err := w.pin.QueryRow("PRAGMA page_size").Scan(&w.pageSize); err != nil {
-		return nil, err
-	}
-	if w.index.File, err = os.OpenFile(db.Path()+"-shm", os.O_RDWR, 0); err != nil {
-		return nil, err
-	}
-	w.gate.index = w.index
-	// Litestream would make this table with less patience for other writers.
-	if err := w.Write(ctx, makeLockTable); err != nil {
-		return nil, err
-	}
-	// With a frame past the pin, the WAL cannot start over under the first capture.
-	if err := w.Write(ctx, addFrame); err != nil {
-		return nil, err
-	}
-	return w, db.Open()
-}
-
 // newPin takes no context, whose end would roll it back.
 func (w *WAL) newPin() (*sql.Tx, error) {
-	pin, err := w.sql.Begin()
+	pin, err := w.pins.Begin()
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +83,27 @@ func (w *WAL) Write(ctx context.Context, write func(*sql.DB) error) error {
 	return write(w.sql)
 }
 
+// WriteLast makes a write of one page and captures it. It returns the last transaction that may hold anybody else's commit.
+func (w *WAL) WriteLast(ctx context.Context, write func(db *sql.DB, as ltx.TXID) error) (others ltx.TXID, err error) {
+	var before file
+	err = w.Write(ctx, func(db *sql.DB) (err error) {
+		if before, err = w.capture(ctx); err != nil {
+			return err
+		}
+		return write(db, before.MaxTXID+1)
+	})
+	if err != nil {
+		return 0, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last, err := w.capture(ctx)
+	if last.MaxTXID == before.MaxTXID+1 && last.WALSize == int64(litestream.WALFrameHeaderSize+w.pageSize) {
+		return before.MaxTXID, err
+	}
+	return last.MaxTXID, err
+}
+
 // Capture copies new commits into local files. It returns the last, which holds every commit made before the call.
 func (w *WAL) Capture(ctx context.Context) (ltx.TXID, error) {
 	w.mu.Lock()
@@ -162,7 +128,7 @@ func (w *WAL) capture(ctx context.Context) (last file, err error) {
 	}
 	// Litestream takes a failed read for the end of the WAL.
 	if end := committed.end(w.pageSize); err == nil && last.salts() == committed.salts && last.end() < end {
-		err = fmt.Errorf("%s has commits up to byte %d, but can be read only up to %d", w.db.WALPath(), end, last.end())
+		err = fmt.Errorf("%s has commits up to byte %d, but can be read only up to %d", w.path+"-wal", end, last.end())
 	}
 	return last, err
 }
@@ -218,20 +184,4 @@ func (w *WAL) openSnapshot(ctx context.Context) (last file, pages io.ReadCloser,
 		_, pages, err = w.db.SnapshotReader(ctx)
 	}
 	return last, pages, err
-}
-
-// Close captures nothing more. The contexts of the calls in progress, and of all later ones, must have ended.
-func (w *WAL) Close() {
-	w.restarting.Lock()
-	defer w.restarting.Unlock()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.pin != nil {
-		_ = w.pin.Rollback() // it wrote nothing
-	}
-	_ = w.sql.Close()
-	ended, cancel := context.WithCancel(context.Background())
-	cancel()
-	_ = w.db.Close(ended) // it always fails, as the context has ended its own last sync
-	_ = w.index.Close()
 }

@@ -18,8 +18,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/benbjohnson/litestream"
-	replica "github.com/benbjohnson/litestream/file"
 	"github.com/superfly/ltx"
 )
 
@@ -38,15 +36,12 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f, dir := &fixture{T: t}, t.TempDir()
-	db := litestream.NewDB(filepath.Join(dir, "app.db"))
-	db.Replica = litestream.NewReplicaWithClient(db, replica.NewReplicaClient(filepath.Join(dir, "replica")))
-	db.Replica.MonitorEnabled = false
-	db.SetLogger(slog.New(slog.NewTextHandler(&f.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
-	f.other = f.shell(db.Path())
+	path := filepath.Join(dir, "app.db")
+	f.other = f.shell(path)
 	f.other.run(`PRAGMA journal_mode = wal; CREATE TABLE entries(n); CREATE TABLE ballast(bytes);
 		INSERT INTO ballast SELECT zeroblob(4000) FROM generate_series(1, 50)`)
 	var err error
-	f.WAL, err = Open(t.Context(), db)
+	f.WAL, err = Open(t.Context(), path, Files(filepath.Join(dir, "files")), Start{}, slog.New(slog.NewTextHandler(&f.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	f.must(err)
 	t.Cleanup(f.Close)
 	f.capture()

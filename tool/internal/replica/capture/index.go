@@ -30,6 +30,18 @@ func saltsAt(b []byte) salts {
 	return salts{binary.BigEndian.Uint32(b), binary.BigEndian.Uint32(b[4:])}
 }
 
+// follows reports whether these are of the next run, as the first salt counts them: https://sqlite.org/fileformat.html#wal_reset
+func (s salts) follows(before salts) bool { return s[0] == before[0]+1 }
+
+// other returns salts that no WAL near this one has.
+func (s salts) other() salts { return salts{^s[0], ^s[1]} }
+
+func saltsOf(wal *os.File) (salts, error) {
+	var header [litestream.WALHeaderSize]byte
+	_, err := wal.ReadAt(header[:], 0)
+	return saltsAt(header[16:]), err
+}
+
 // state is how much of the WAL is committed, and how much of that is copied into the database.
 type state struct {
 	salts          salts

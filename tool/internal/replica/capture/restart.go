@@ -1,9 +1,13 @@
 package capture
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"time"
+
+	"github.com/superfly/ltx"
 
 	"github.com/litepace/litepace/internal/supervisor"
 	"github.com/litepace/litepace/tool/internal/replica/durable"
@@ -104,11 +108,25 @@ func (w *WAL) Restart(ctx context.Context, limit time.Duration) (restarted bool,
 	}
 	if restarted {
 		w.setback = setback{}
+		go w.note(ctx)
 	} else {
 		rest := min(max(4*w.setback.rest, minRest), maxRest)
 		w.setback = setback{at, rest, fromNow(rest)}
 	}
 	return restarted, err
+}
+
+// note has the last file name the new run at once. After a crash, that is what shows that no commit is missing.
+// It runs on its own, so that writers need not wait for it.
+func (w *WAL) note(ctx context.Context) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ctx.Err() != nil || w.closed {
+		return
+	}
+	if committed, err := w.index.read(); err == nil {
+		_ = w.resume(ctx, committed) // the next capture meets any error again
+	}
 }
 
 // catchUp copies a large backlog while writes go on. A small one would only grow meanwhile.
@@ -184,4 +202,38 @@ func (w *WAL) startOver(drained state) (bool, error) {
 	}
 	now, err := w.index.read()
 	return err == nil && (now.salts != drained.salts || drained.frames == 0), err
+}
+
+// Reading reports whether a read in another process needs the WAL.
+func (w *WAL) Reading() bool {
+	read, err := w.index.hasReaders()
+	return read || err != nil
+}
+
+// Settle captures the WAL, moves all of it into the database file, and empties it. It calls settled while
+// that file is exactly the last transaction. Only Close may follow.
+func (w *WAL) Settle(ctx context.Context, settled func(ltx.TXID) error) error {
+	w.restarting.Lock()
+	defer w.restarting.Unlock()
+	deadline := fromNow(MaxHold)
+	if shut, err := w.gate.shut(ctx, deadline); !shut {
+		return cmp.Or(err, errors.New("another process is writing it"))
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer w.gate.open()
+	if _, drained, err := w.drain(ctx, deadline); !drained {
+		return cmp.Or(err, errors.New("another process is reading it"))
+	}
+	last, err := w.lastFile()
+	if err == nil {
+		err = settled(last.MaxTXID)
+	}
+	if err == nil {
+		err = w.pin.Rollback()
+	}
+	if err == nil {
+		_, err = w.sql.Exec("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)")
+	}
+	return err
 }

@@ -25,6 +25,22 @@ type file struct {
 func (f file) salts() salts { return salts{f.WALSalt1, f.WALSalt2} }
 func (f file) end() int64   { return f.WALOffset + f.WALSize }
 
+func (f file) frameSize() int64 { return litestream.WALFrameHeaderSize + int64(f.PageSize) }
+
+// endedTheRunBefore reports whether the WAL has started over once since this file, and nothing was written before that.
+// Frames are written in order, so while the file's last is not overwritten, neither is one that came after it.
+func (f file) endedTheRunBefore(wal *os.File, now salts) bool {
+	var after, own [litestream.WALFrameHeaderSize]byte
+	if _, err := wal.ReadAt(after[:], f.end()); err != nil && !errors.Is(err, io.EOF) || f.WALSize == 0 {
+		return false
+	}
+	_, err := wal.ReadAt(own[:], f.end()-f.frameSize())
+	info, statErr := wal.Stat()
+	return err == nil && statErr == nil && info.Size() >= f.end() &&
+		(info.Size() == f.end() || info.Size() >= f.end()+int64(len(after))) &&
+		now.follows(f.salts()) && saltsAt(own[8:]) == f.salts() && saltsAt(after[8:]) != f.salts()
+}
+
 // exceeds reports whether the file holds a transaction that is written but not committed.
 // Its writer is about to finish, or has died.
 func (f file) exceeds(committed state) bool {
@@ -51,7 +67,7 @@ func (w *WAL) lastFile() (last file, err error) {
 }
 
 func (w *WAL) protect(path string) {
-	if r, found := rights.Of(w.db.Path()); found {
+	if r, found := rights.Of(w.path); found {
 		r.Offer(path)
 	}
 }
@@ -62,9 +78,16 @@ func (w *WAL) salts() (salts, error) {
 		return salts{}, err
 	}
 	defer f.Close()
-	var header [litestream.WALHeaderSize]byte
-	_, err = f.ReadAt(header[:], 0)
-	return saltsAt(header[16:]), err
+	return saltsOf(f)
+}
+
+func (w *WAL) endedTheRunBefore(last file, now salts) bool {
+	f, err := os.Open(w.db.WALPath())
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return last.endedTheRunBefore(f, now)
 }
 
 // resume tells Litestream where to go on. By itself it guesses from what is left of the WAL's last run:
@@ -83,12 +106,12 @@ func (w *WAL) resume(ctx context.Context, committed state) error {
 	switch {
 	case err != nil || last.path == "":
 		return err
-	case last.salts() != now && last.MaxTXID == w.pinned:
+	case last.salts() != now && (last.MaxTXID == w.pinned || w.endedTheRunBefore(last, now)):
 		return w.point(last, now)
 	case last.salts() != now, last.exceeds(committed) && !w.intact(ctx, committed, last.end()):
 		w.pinned = 0
 		w.db.Logger.Warn("the WAL does not go on from the last capture, so the next is a snapshot")
-		return w.point(last, salts{^now[0], ^now[1]})
+		return w.point(last, now.other())
 	}
 	return nil
 }
@@ -124,30 +147,39 @@ func (w *WAL) point(last file, at salts) error {
 		return err
 	}
 	defer from.Close()
-	to, err := os.OpenFile(last.path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return w.replace(last.path, func(encoder *ltx.Encoder) error { return reheader(encoder, bufio.NewReader(from), header) })
+}
+
+func (w *WAL) replace(path string, encode func(*ltx.Encoder) error) error {
+	to, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(to.Name())
+	defer to.Close()
 	w.protect(to.Name())
 	buffer := bufio.NewWriter(to)
-	if err := errors.Join(reheader(buffer, bufio.NewReader(from), header), buffer.Flush(), to.Sync(), to.Close()); err != nil {
+	encoder, err := ltx.NewEncoder(buffer)
+	if err == nil {
+		err = encode(encoder)
+	}
+	if err == nil {
+		err = errors.Join(encoder.Close(), buffer.Flush(), to.Sync(), to.Close())
+	}
+	if err != nil {
 		return err
 	}
-	return durable.Rename(to.Name(), last.path)
+	return durable.Rename(to.Name(), path)
 }
 
 // reheader copies an LTX file page by page, because its checksum covers the header.
-func reheader(to io.Writer, from io.Reader, header ltx.Header) error {
+func reheader(encoder *ltx.Encoder, from io.Reader, header ltx.Header) error {
 	decoder := ltx.NewDecoder(from)
-	encoder, err := ltx.NewEncoder(to)
-	if err == nil {
-		err = errors.Join(decoder.DecodeHeader(), encoder.EncodeHeader(header))
-	}
+	err := errors.Join(decoder.DecodeHeader(), encoder.EncodeHeader(header))
 	for page := make([]byte, header.PageSize); err == nil; {
 		var at ltx.PageHeader
 		if err = decoder.DecodePage(&at, page); errors.Is(err, io.EOF) {
-			return errors.Join(decoder.Close(), encoder.Close())
+			return decoder.Close()
 		} else if err == nil {
 			err = encoder.EncodePage(ltx.PageHeader{Pgno: at.Pgno}, page)
 		}

@@ -18,16 +18,13 @@ var Forwarded = []os.Signal{
 	syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH,
 }
 
-// environment is as the user gave it. The supervisor changes its own for the AWS SDK.
-var environment = os.Environ()
-
 // Start runs the application with the supervisor's standard files.
 func (g *Group) Start(command []string) error {
 	if _, err := g.ready.Read(make([]byte, 1)); err != nil {
 		return fmt.Errorf("the guard did not start: %w", err)
 	}
 	child := exec.Command(command[0], command[1:]...)
-	child.Env, child.Stdin, child.Stdout, child.Stderr = environment, os.Stdin, os.Stdout, os.Stderr
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.guard.Process.Pid}
 	dieWithParent(child.SysProcAttr)
 	// A process outside the foreground group is stopped when it reads the terminal.

@@ -13,3 +13,6 @@ func self() string {
 }
 
 func dieWithParent(*syscall.SysProcAttr) {}
+
+// Databases is known only on Linux.
+func (*Group) Databases() []string { return nil }

@@ -2,9 +2,12 @@
 package durable
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/litepace/litepace/tool/internal/replica/rights"
 )
 
 // Write writes a file and syncs its content. A new file is private.
@@ -31,4 +34,30 @@ func Sync(path string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
+}
+
+// Save replaces a JSON file. Without sync, a power cut may leave the old content, or none.
+func Save(path string, value any, r rights.Rights, sync bool) error {
+	content, err := json.Marshal(value)
+	if err == nil {
+		err = os.WriteFile(path+".tmp", content, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Offer(path + ".tmp"); !sync {
+		return os.Rename(path+".tmp", path)
+	}
+	if err := Sync(path + ".tmp"); err != nil {
+		return err
+	}
+	return Rename(path+".tmp", path)
+}
+
+// Load reads what [Save] wrote. It leaves the value zero if the file is missing or damaged.
+func Load[T any](path string, value *T) {
+	var read T
+	if content, err := os.ReadFile(path); err == nil && json.Unmarshal(content, &read) == nil {
+		*value = read
+	}
 }

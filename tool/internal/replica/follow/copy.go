@@ -9,13 +9,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"time"
 
-	"github.com/benbjohnson/litestream"
 	"github.com/superfly/ltx"
 
 	"github.com/litepace/litepace/tool/internal/replica/history"
 	"github.com/litepace/litepace/tool/internal/replica/site"
+	"github.com/litepace/litepace/tool/internal/replica/store"
 )
 
 // copyFile takes pages through SQLite's sqlite_dbpage table, as sqlite3_rsync does:
@@ -32,10 +31,7 @@ type copyFile struct {
 	version  int64 // changes when another connection commits
 }
 
-const (
-	restartWALBytes = 8 << 20
-	stallTimeout    = 30 * time.Second
-)
+const restartWALBytes = 8 << 20
 
 func openCopy(ctx context.Context, path string) (c *copyFile, err error) {
 	c = &copyFile{path: path}
@@ -70,13 +66,17 @@ func (c *copyFile) tampered(ctx context.Context) (bool, error) {
 	return c.version != before, err
 }
 
+// emptyWAL reports whether no reader kept it from that.
+func (c *copyFile) emptyWAL(ctx context.Context) bool {
+	var busy, frames, copied int
+	return c.conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &copied) == nil && busy == 0
+}
+
 // apply applies files, in order, as one transaction.
-func (c *copyFile) apply(ctx context.Context, index *history.Index, files []*ltx.FileInfo, of lineage) error {
+func (c *copyFile) apply(ctx context.Context, from store.Store, files []history.File, of history.Place) error {
 	// By now readers have moved on to the last update, so all of the WAL can be copied.
 	if wal, err := os.Stat(c.path + "-wal"); err == nil && wal.Size() > restartWALBytes {
-		if _, err := c.conn.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)"); err != nil {
-			return err
-		}
+		c.emptyWAL(ctx)
 	}
 	tx, err := c.conn.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
@@ -87,16 +87,13 @@ func (c *copyFile) apply(ctx context.Context, index *history.Index, files []*ltx
 	if err := u.prepare(tx); err != nil {
 		return err
 	}
-	var last ltx.Header
-	for _, file := range files {
-		if last, err = u.read(ctx, index, file); err != nil {
-			return err
-		}
+	if err := history.Apply(ctx, from, files, &u); err != nil {
+		return err
 	}
 	// The first page goes last, since SQLite reloads the schema once it changes. NULL ends the file.
 	if u.first != nil {
 		markSchema(u.first, of)
-		if _, err := tx.Exec("INSERT INTO sqlite_dbpage VALUES (1, ?), (?, NULL)", u.first, last.Commit+1); err != nil {
+		if _, err := tx.Exec("INSERT INTO sqlite_dbpage VALUES (1, ?), (?, NULL)", u.first, u.pages+1); err != nil {
 			return err
 		}
 	}
@@ -108,10 +105,10 @@ func (c *copyFile) apply(ctx context.Context, index *history.Index, files []*ltx
 	return err
 }
 
-// markSchema offsets the schema cookie, which two lineages may share though their schemas differ.
+// markSchema offsets the schema cookie, which two chains may share though their schemas differ.
 // Readers would then keep their compiled statements. https://sqlite.org/fileformat.html#schema_cookie
-func markSchema(first []byte, of lineage) {
-	offset := crc32.ChecksumIEEE(fmt.Append(nil, of.replica, of.term)) >> 2
+func markSchema(first []byte, of history.Place) {
+	offset := crc32.ChecksumIEEE(fmt.Append(nil, of.Identity, of.Chain)) >> 2
 	binary.BigEndian.PutUint32(first[40:], binary.BigEndian.Uint32(first[40:])+offset)
 }
 
@@ -119,6 +116,7 @@ type update struct {
 	*copyFile
 	write, writeIfNew *sql.Stmt
 	first             []byte
+	pages             uint32
 }
 
 func (u *update) prepare(tx *sql.Tx) (err error) {
@@ -129,25 +127,21 @@ func (u *update) prepare(tx *sql.Tx) (err error) {
 	return err
 }
 
-func (u *update) read(ctx context.Context, index *history.Index, file *ltx.FileInfo) (ltx.Header, error) {
-	write := u.write
-	if file.Level == litestream.SnapshotLevel { // most of it is there already
-		write = u.writeIfNew
+func (u *update) Page(header ltx.Header, number uint32, page []byte) (err error) {
+	switch {
+	case len(page) != u.pageSize:
+		err = fmt.Errorf("%w: its pages have %d bytes and the replica's %d; stop its readers and delete it", errLocal, u.pageSize, len(page))
+	case number == 1:
+		u.first = bytes.Clone(page)
+	case header.IsSnapshot(): // most of it is there already
+		_, err = u.writeIfNew.Exec(number, page)
+	default:
+		_, err = u.write.Exec(number, page)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stalled := time.AfterFunc(stallTimeout, cancel)
-	defer stalled.Stop()
-	return index.Read(ctx, file, func(number uint32, page []byte) (err error) {
-		stalled.Reset(stallTimeout)
-		switch {
-		case len(page) != u.pageSize:
-			err = fmt.Errorf("%w: its pages have %d bytes and the replica's %d; stop its readers and delete it", errLocal, u.pageSize, len(page))
-		case number == 1:
-			u.first = bytes.Clone(page)
-		default:
-			_, err = write.Exec(number, page)
-		}
-		return err
-	})
+	return err
+}
+
+func (u *update) End(header ltx.Header) error {
+	u.pages = header.Commit
+	return nil
 }

@@ -1,22 +1,24 @@
-// Package follow keeps a read-only copy of a replicated database current.
+// Package follow keeps read-only copies of replicated databases current.
 //
-// It applies only transactions that the lease record names, so the copy never
-// shows a commit that a failover would undo. One goroutine does all the work.
+// It applies only transactions that the lease record names, so a copy never shows a
+// commit that a failover would undo. One goroutine reads the record, and waits for the copies that it advances.
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/benbjohnson/litestream"
-	"github.com/superfly/ltx"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/litepace/litepace/tool/internal/replica/history"
+	"github.com/litepace/litepace/tool/internal/replica/catalog"
 	"github.com/litepace/litepace/tool/internal/replica/lease"
 	"github.com/litepace/litepace/tool/internal/replica/monitor"
 	"github.com/litepace/litepace/tool/internal/replica/site"
@@ -25,79 +27,73 @@ import (
 
 // Config is what `litepace follow` was told.
 type Config struct {
-	DB, Replica string
-	Interval    time.Duration
-	Listen      string
-	Log         *slog.Logger
+	Path      string
+	Directory bool
+	Name      string // of one database in a replica of a directory
+	Replica   string
+	Interval  time.Duration
+	Listen    string
+	Log       *slog.Logger
 }
 
-const (
-	// Up to this many new files are fetched by name. More are worth a listing, which finds merged ones.
-	fewFiles    = 32
-	reportEvery = time.Minute
-	readTimeout = 10 * time.Second
-)
+const reportEvery = time.Minute
 
 type follower struct {
 	Config
-	site   *site.Site
+	home   *site.Home
 	store  store.Store
-	copy   *copyFile
-	client litestream.ReplicaClient
+	reader catalog.Reader
 	seen   bool // the replica could once be read
 
-	mu    sync.Mutex // for status; the goroutine reads without it
-	at    position
-	asOf  time.Time
-	fault error
+	mu     sync.Mutex // for status; the goroutine reads without it
+	copies map[string]*tracker
+	term   int64
+	fault  error
 }
 
-// position is zero while the copy's is unknown, as it is at the start.
-type position struct {
-	lineage
-	txid ltx.TXID
-}
-
-// lineage is a run of transactions in which each follows from the one before.
-type lineage struct {
-	replica string
-	term    int64
-}
-
-// errLocal marks a fault of the copy, which waiting for the replica will not mend.
+// errLocal marks a fault of a copy, which waiting for the replica will not mend.
 var errLocal = errors.New("cannot keep the copy")
+
+var errNotYet = errors.New("the copy is not current yet")
 
 // Run follows until ctx ends.
 func Run(ctx context.Context, config Config) (err error) {
-	f := &follower{Config: config, fault: errors.New("the copy is not current yet")}
-	if f.store, err = store.Open(ctx, f.Replica, "", f.Log); err != nil {
+	f := &follower{Config: config, copies: map[string]*tracker{}, fault: errNotYet}
+	if f.store, err = store.Open(ctx, f.Replica, ""); err != nil {
 		return err
 	}
-	if f.site, err = site.Open(f.DB); err != nil {
+	if f.home, err = site.Open(f.Path, f.Directory); err != nil {
 		return err
 	}
-	defer f.site.Close()
-	if err := f.site.Lock(); err != nil {
-		return fmt.Errorf("%s: %w", f.DB, err)
+	defer f.home.Close()
+	if err := f.home.Lock(); err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
 	}
-	stop, err := monitor.Serve(f.Listen, f.status, f.Log)
+	stop, err := monitor.Serve(f.Listen, false, f.status, f.Log)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	defer func() { err = errors.Join(err, f.copy.close()) }()
+	defer func() {
+		for _, t := range f.copies {
+			err = errors.Join(err, t.close())
+		}
+	}()
+	f.reader.Store = f.store
+	return f.loop(ctx)
+}
 
+func (f *follower) loop(ctx context.Context) error {
 	var reported time.Time
 	for delay := time.Duration(0); lease.Sleep(ctx, delay); {
 		began := time.Now()
-		f.site.Protect()
 		fault := f.step(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(fault, errLocal), errors.Is(fault, store.ErrUnusable) && !f.seen:
 			return fmt.Errorf("%s: %w", f.store, fault)
-		case fault == nil, errors.Is(fault, history.ErrEmpty):
+		case fault == nil, errors.Is(fault, catalog.ErrEmpty):
 			delay = f.Interval - time.Since(began)
 		default:
 			delay = min(max(2*delay, f.Interval), max(2*time.Second, f.Interval), 30*time.Second) + time.Since(began)/2
@@ -118,8 +114,12 @@ func (f *follower) setFault(fault error) (changed bool) {
 }
 
 func (f *follower) report(fault error) {
-	d := f.status().Databases[0]
+	all := f.status().Databases
+	d := slices.MaxFunc(all, func(a, b monitor.Database) int { return cmp.Compare(a.Lag, b.Lag) })
 	log := f.Log.With("term", d.Term, "txid", d.TXID, "lag_seconds", d.Lag)
+	if f.Directory {
+		log = f.Log.With("term", d.Term, "databases", len(f.copies), "lag_seconds", d.Lag)
+	}
 	if fault != nil {
 		log.Warn("the copy is behind; trying again", "replica", f.store.String(), "error", fault)
 	} else {
@@ -130,121 +130,97 @@ func (f *follower) report(fault error) {
 func (f *follower) status() monitor.Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	d := monitor.Describe(f.site.Path, f.at.term, uint64(f.at.txid), f.asOf, f.fault)
-	return monitor.Status{Role: monitor.Follower, Databases: []monitor.Database{d}}
+	var all []monitor.Database
+	for _, t := range f.copies {
+		all = append(all, t.status(f.term, f.fault))
+	}
+	if len(all) == 0 {
+		all = append(all, monitor.Describe(f.home.Path, f.term, 0, time.Time{}, f.fault))
+	}
+	slices.SortFunc(all, func(a, b monitor.Database) int { return strings.Compare(a.Path, b.Path) })
+	return monitor.Status{Role: monitor.Follower, Databases: all}
 }
 
-// step brings the copy to the replica's last transaction.
+// step brings each copy to the replica's last transaction. In a directory, a copy's fault holds no other back.
 func (f *follower) step(ctx context.Context) error {
 	lookedAt := time.Now()
-	brief, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	record, _, err := lease.Read(brief, f.store)
+	record, all, err := f.reader.Read(ctx)
+	if err == nil && f.Name == "" {
+		err = catalog.CheckKind(record, f.Directory)
+	}
 	if err != nil {
 		return err
 	}
 	term, begun := record.Current()
 	if !begun {
-		return history.ErrEmpty
-	}
-	from, to := f.at, position{lineage{record.Replica, term.Number}, term.TXID}
-	if from.lineage != to.lineage || from.txid > to.txid {
-		from, f.client = position{}, f.store.Term(term.Number)
-	}
-	if f.copy == nil {
-		from, err = f.open(ctx, record, to)
-	} else if tampered, failure := f.copy.tampered(ctx); failure != nil {
-		err = failure
-	} else if tampered {
-		f.Log.Warn("another process wrote to the copy; undoing that")
-		from = position{}
-		f.set(from, f.asOf)
-	}
-	if f.seen = f.seen || err == nil; err == nil && from != to {
-		err = f.advance(ctx, term, from, to)
-	}
-	if err != nil {
-		return err
+		return catalog.ErrEmpty
 	}
 	if record.Owner == nil { // nobody can have written since
 		term.AsOf = lookedAt
 	}
-	f.set(to, term.AsOf)
-	return nil
-}
-
-func (f *follower) set(at position, asOf time.Time) {
+	live := slices.DeleteFunc(all.At(time.Time{}), func(h lease.History) bool { return f.Name != "" && h.Name != f.Name })
+	if len(live) == 0 && !f.Directory {
+		return fmt.Errorf("%w: it has no database named %q", store.ErrUnusable, f.Name)
+	}
+	if err := f.dropAllBut(live, record.Replica); err != nil {
+		return err
+	}
+	if !f.seen { // so that --single does not take a copy for what it last served
+		if err := f.home.Remember(site.Memory{URL: f.store.String(), Replica: record.Replica}); err != nil {
+			return fmt.Errorf("%w: %w", errLocal, err)
+		}
+	}
+	var advances errgroup.Group
+	advances.SetLimit(8)
+	for _, h := range live {
+		t := f.trackerOf(h.Name)
+		advances.Go(func() error { return t.step(ctx, record.Replica, h, term.AsOf) })
+	}
+	err = advances.Wait()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.at, f.asOf = at, asOf
+	if f.Directory {
+		err = nil
+	}
+	f.term, f.seen = term.Number, f.seen || err == nil
+	return err
 }
 
-// open opens the copy from an earlier run, which readers may still have open, or else restores one.
-func (f *follower) open(ctx context.Context, record lease.Record, latest position) (at position, err error) {
-	ours := f.site.Exists() && f.site.IsFollower()
-	if ours {
-		stamp, err := f.site.Stamp(ctx)
-		ours = err == nil && stamp.Replica == record.Replica
+func (f *follower) trackerOf(name string) *tracker {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.copies[name] == nil {
+		f.copies[name] = &tracker{follower: f, site: f.home.Site(name), fault: errNotYet}
 	}
-	if !ours {
-		if err := f.restore(ctx, record); err != nil {
-			return at, err
+	return f.copies[name]
+}
+
+// dropAllBut deletes the copies of databases that have ended, also while no follower ran.
+func (f *follower) dropAllBut(live []lease.History, replica string) error {
+	if !f.Directory || f.Name != "" {
+		return nil
+	}
+	names := slices.Collect(maps.Keys(f.copies))
+	if !f.seen {
+		var err error
+		if names, err = f.home.Names(); err != nil {
+			return fmt.Errorf("%w: %w", errLocal, err)
 		}
-		at = latest
 	}
-	if f.copy, err = openCopy(ctx, f.site.Path); err != nil {
-		return at, fmt.Errorf("%w: %w", errLocal, err)
+	keep := map[string]bool{}
+	for _, h := range live {
+		keep[h.Name] = true
 	}
-	return at, nil
-}
-
-func (f *follower) restore(ctx context.Context, record lease.Record) error {
-	restored, err := f.site.Scratch()
-	if err != nil {
-		return fmt.Errorf("%w: %w", errLocal, err)
-	}
-	if _, err := history.Restore(ctx, f.store, record, time.Time{}, restored); err != nil {
-		return err
-	}
-	current, _ := record.Current()
-	aside, err := f.site.Install(restored, f.store.Model(current.Number), current.Mode)
-	if aside != "" {
-		f.Log.Warn("set the old local database aside; delete it once it is not needed", "in", aside)
-	}
-	if err == nil {
-		err = f.site.SetFollower(true)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", errLocal, err)
+	for _, name := range names {
+		if keep[name] {
+			continue
+		}
+		if err := f.trackerOf(name).drop(replica); err != nil {
+			return fmt.Errorf("%w: %w", errLocal, err)
+		}
+		f.mu.Lock()
+		delete(f.copies, name)
+		f.mu.Unlock()
 	}
 	return nil
-}
-
-// advance applies the files between two positions. From a zero position it starts with a snapshot.
-func (f *follower) advance(ctx context.Context, term lease.Term, from, to position) error {
-	if from.txid != 0 && to.txid-from.txid <= fewFiles {
-		var files []*ltx.FileInfo
-		for txid := from.txid + 1; txid <= to.txid; txid++ {
-			files = append(files, &ltx.FileInfo{MinTXID: txid, MaxTXID: txid})
-		}
-		if err := f.copy.apply(ctx, history.Unlisted(f.client, term), files, to.lineage); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	index, err := history.List(ctx, f.client, term)
-	if err != nil {
-		return err
-	}
-	plan, err := index.Plan(ctx, to.txid)
-	if err != nil {
-		return err
-	}
-	// A file that begins before the copy's position is harmless: it holds whole pages.
-	for plan[0].MaxTXID <= from.txid {
-		plan = plan[1:]
-	}
-	if from.txid == 0 {
-		f.Log.Info("refreshing the whole copy", "term", term.Number)
-	}
-	return f.copy.apply(ctx, index, plan, to.lineage)
 }

@@ -2,13 +2,11 @@
 package history
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
+	"math"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/benbjohnson/litestream"
@@ -18,209 +16,103 @@ import (
 	"github.com/litepace/litepace/tool/internal/replica/store"
 )
 
-// Levels are the compaction levels in use. Files are deleted from a level only once the next
-// holds their changes, so listing them in this order misses nothing that moves meanwhile.
-var Levels = []int{0, 1, 2, 3, litestream.SnapshotLevel}
+// Level 0 has a file for each upload, and each level up to MergedLevels merges those of the one below.
+const (
+	MergedLevels  = 3
+	SnapshotLevel = litestream.SnapshotLevel
+)
 
 // TimeFormat is how times are shown. It is exact, so a time that is shown can be restored.
 const TimeFormat = "2006-01-02T15:04:05.000Z07:00"
 
 // Point is one state of the database.
 type Point struct {
-	Term int64
-	TXID ltx.TXID
-	Time time.Time
+	Chain, Term int64
+	TXID        ltx.TXID
+	Time        time.Time
 }
 
-// Index is a listing of the files of a term that count, and serves Litestream's planner from it.
-type Index struct {
-	litestream.ReplicaClient
-	term  lease.Term
-	files map[int][]*ltx.FileInfo
+// File is an LTX file, and what a listing says about it.
+type File struct {
+	store.File
+	store.Object
 }
 
-// List lists the files of a term. What a deposed primary uploaded past the term's end is left out.
-func List(ctx context.Context, client litestream.ReplicaClient, term lease.Term) (*Index, error) {
-	x := Unlisted(client, term)
-	for _, level := range Levels {
-		files, err := litestream.FindLTXFiles(ctx, client, level, false, func(f *ltx.FileInfo) (bool, error) {
-			return f.MaxTXID <= term.TXID, nil
-		})
-		if err != nil {
-			return nil, fmt.Errorf("list the files of term %d: %w", term.Number, err)
-		}
-		x.files[level] = files
-	}
-	// Retention may have taken the start of a run at level 0, and the rest is of no use without it.
-	for _, merged := range x.files[1] {
-		if fine := x.files[0]; len(fine) > 0 && merged.MinTXID < fine[0].MinTXID && fine[0].MinTXID <= merged.MaxTXID {
-			x.files[0] = slices.DeleteFunc(fine, func(f *ltx.FileInfo) bool { return f.MaxTXID <= merged.MaxTXID })
-		}
-	}
-	return x, nil
+// Chain is a run of terms of which each continues the one before, and the files of theirs that count.
+type Chain struct {
+	Terms  []lease.Term
+	Levels [SnapshotLevel + 1][]File // by their last transaction
+
+	store store.Store
+	next  int64 // the first term of the next chain
 }
 
-// LTXFiles makes no request.
-func (x *Index) LTXFiles(_ context.Context, level int, seek ltx.TXID, _ bool) (ltx.FileIterator, error) {
-	files := slices.DeleteFunc(slices.Clone(x.files[level]), func(f *ltx.FileInfo) bool { return f.MinTXID < seek })
-	return ltx.NewFileInfoSliceIterator(files), nil
-}
+// Last is the last transaction that counts.
+func (c *Chain) Last() ltx.TXID { return c.Terms[len(c.Terms)-1].TXID }
 
-// Plan returns the files that restore a transaction, in order.
-func (x *Index) Plan(ctx context.Context, txid ltx.TXID) ([]*ltx.FileInfo, error) {
-	plan, err := litestream.CalcRestorePlan(ctx, x, txid, time.Time{}, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return nil, x.missing(ctx, txid)
-	}
-	return plan, nil
-}
-
-// missing says which file is needed for txid and not there, and what can still be restored.
-func (x *Index) missing(ctx context.Context, txid ltx.TXID) error {
-	var reach *ltx.FileInfo
-	for _, snapshot := range x.files[litestream.SnapshotLevel] {
-		if snapshot.MaxTXID <= txid {
-			reach = snapshot
-		}
-	}
-	if reach == nil {
-		return fmt.Errorf("%w: the snapshot of term %d is missing", store.ErrUnusable, x.term.Number)
-	}
-	for _, level := range slices.Backward(Levels[:len(Levels)-1]) {
-		for _, f := range x.files[level] {
-			if f.MaxTXID < txid && ltx.IsContiguous(reach.MaxTXID, f.MinTXID, f.MaxTXID) {
-				reach = f
+// Arrange puts files into the chains of a history, oldest first, and returns those that do not count.
+func Arrange(s store.Store, h lease.History, files []File) (chains []*Chain, strays []File) {
+	for i, term := range h.Terms {
+		if i == 0 || !term.Continues {
+			if i > 0 {
+				chains[len(chains)-1].next = term.Number
 			}
+			chains = append(chains, &Chain{store: s, next: math.MaxInt64})
 		}
+		last := chains[len(chains)-1]
+		last.Terms = append(last.Terms, term)
 	}
-	return fmt.Errorf("%w: the file with transaction %s of term %d is missing%s",
-		store.ErrUnusable, reach.MaxTXID+1, x.term.Number, x.advise(ctx, reach))
-}
-
-func (x *Index) advise(ctx context.Context, lastGood *ltx.FileInfo) string {
-	point, err := x.pointOf(ctx, lastGood)
-	if err != nil {
-		return ""
-	}
-	return "; `litepace restore --at " + point.Time.Format(TimeFormat) + "` gives the last state before it"
-}
-
-func (x *Index) unreadable(f *ltx.FileInfo, err error) error {
-	return fmt.Errorf("the file %s (term %d, level %d) is damaged or cannot be read: %w",
-		ltx.FormatFilename(f.MinTXID, f.MaxTXID), x.term.Number, f.Level, err)
-}
-
-// pointOf reads the time from a file's header. That of the listing changes when a replica is copied.
-func (x *Index) pointOf(ctx context.Context, f *ltx.FileInfo) (Point, error) {
-	header, err := litestream.FetchLTXHeader(ctx, x.ReplicaClient, f)
-	if err != nil {
-		return Point{}, x.unreadable(f, err)
-	}
-	return Point{x.term.Number, f.MaxTXID, TimeOf(header)}, nil
-}
-
-// TimeOf is a time after every commit in a file. The header's is rounded down.
-func TimeOf(header ltx.Header) time.Time { return time.UnixMilli(header.Timestamp + 1).UTC() }
-
-// stops returns a file for each state that can be restored, oldest first.
-func (x *Index) stops(ctx context.Context) ([]*ltx.FileInfo, error) {
-	snapshots := x.files[litestream.SnapshotLevel]
-	if len(snapshots) == 0 {
-		return nil, x.missing(ctx, x.term.TXID)
-	}
-	ending := map[ltx.TXID]*ltx.FileInfo{}
-	for _, level := range slices.Backward(Levels) {
-		for _, f := range x.files[level] {
-			if f.MaxTXID >= snapshots[0].MaxTXID {
-				ending[f.MaxTXID] = f
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Values(ending), func(a, b *ltx.FileInfo) int { return int(a.MaxTXID) - int(b.MaxTXID) }), nil
-}
-
-// at returns the last state of the term that is not after t.
-func (x *Index) at(ctx context.Context, t time.Time) (Point, error) {
-	stops, err := x.stops(ctx)
-	if err != nil {
-		return Point{}, err
-	}
-	// A file that cannot be read counts as later, so that it does not block the times before it.
-	after := sort.Search(len(stops), func(i int) bool {
-		point, err := x.pointOf(ctx, stops[i])
-		return err != nil || point.Time.After(t)
+	slices.SortFunc(files, func(a, b File) int {
+		return cmp.Or(cmp.Compare(a.Max, b.Max), cmp.Compare(b.Min, a.Min), cmp.Compare(a.Term, b.Term))
 	})
-	point, err := x.pointOf(ctx, stops[max(after-1, 0)])
+	for _, f := range files {
+		if i := slices.IndexFunc(chains, func(c *Chain) bool { return c.counts(f.File) }); i >= 0 {
+			chains[i].Levels[f.Level] = append(chains[i].Levels[f.Level], f)
+		} else {
+			strays = append(strays, f)
+		}
+	}
+	return chains, strays
+}
+
+// counts leaves out what a deposed primary uploaded past the end of its term.
+//
+// An upload counts only if the record names its term. Merged files and later snapshots are made
+// of transactions that already count, so they outlast their term's entry in the record.
+func (c *Chain) counts(f store.File) bool {
+	if f.Term < c.Terms[0].Number || f.Term >= c.next || f.Level < 0 || f.Level > MergedLevels && f.Level != SnapshotLevel {
+		return false
+	}
+	i, named := slices.BinarySearchFunc(c.Terms, f.Term, func(t lease.Term, number int64) int { return cmp.Compare(t.Number, number) })
 	switch {
-	case err != nil:
-		return Point{}, err
-	case after == 0:
-		return Point{}, fmt.Errorf("nothing is kept from %s; the oldest state of term %d is from %s",
-			t.UTC().Format(TimeFormat), x.term.Number, point.Time.Format(TimeFormat))
-	case point.TXID == x.term.TXID || point.Time.Equal(t):
-		return point, nil
-	case after == len(stops) || !x.hasNext(point.TXID):
-		return Point{}, x.missing(ctx, point.TXID+1)
+	case f.Level == 0 && !named, f.Max == 1 && f.Term != c.Terms[0].Number:
+		return false
+	case named:
+		return f.Max <= c.Terms[i].TXID
+	case i < len(c.Terms):
+		return f.Max <= c.Terms[i].ParentTXID
 	}
-	next, err := x.pointOf(ctx, stops[after])
-	if err == nil && !next.Time.After(t) {
-		err = x.unreadable(stops[after], errors.New("a first request for it failed"))
-	}
+	return f.Max <= c.Last()
+}
+
+// termOf returns the term that has a transaction or, if the record has forgotten that, the next.
+func (c *Chain) termOf(txid ltx.TXID) int64 {
+	i := slices.IndexFunc(c.Terms, func(t lease.Term) bool { return txid <= t.TXID })
+	return c.Terms[max(i, 0)].Number
+}
+
+// List lists the files of a history, which must have terms.
+func List(ctx context.Context, s store.Store, h lease.History) ([]*Chain, error) {
+	objects, err := store.ListAll(ctx, s, store.HistoryDir(h.ID))
 	if err != nil {
-		return Point{}, fmt.Errorf("%w%s", err, x.advise(ctx, stops[after-1]))
+		return nil, fmt.Errorf("list the files: %w", err)
 	}
-	return point, nil
-}
-
-// hasNext reports whether the transaction after txid is there, as finely as retention has left it.
-// Level 0 is deleted oldest first, so a hole in it is a loss.
-func (x *Index) hasNext(txid ltx.TXID) bool {
-	level := 1
-	if fine := x.files[0]; len(fine) > 0 && fine[0].MinTXID <= txid+1 {
-		level = 0
-	}
-	return slices.ContainsFunc(x.files[level], func(f *ltx.FileInfo) bool {
-		return ltx.IsContiguous(txid, f.MinTXID, f.MaxTXID)
-	})
-}
-
-// Span is the times of one term that can be restored.
-type Span struct {
-	Term     int64
-	From, To time.Time
-	States   int
-	Fault    error // why some or all of them cannot
-}
-
-// Spans describes each term that counts, oldest first. It reads listings and headers, not contents.
-func Spans(ctx context.Context, s store.Store, record lease.Record) ([]Span, error) {
-	var spans []Span
-	for _, term := range record.Ready() {
-		x, err := List(ctx, s.Term(term.Number), term)
-		if err != nil {
-			return nil, err
+	var files []File
+	for _, o := range objects {
+		if name, ok := store.ParseKey(o.Key); ok {
+			files = append(files, File{name, o})
 		}
-		span := Span{Term: term.Number}
-		span.Fault = x.describe(ctx, &span)
-		spans = append(spans, span)
 	}
-	return spans, nil
-}
-
-func (x *Index) describe(ctx context.Context, span *Span) error {
-	stops, err := x.stops(ctx)
-	if err != nil {
-		return err
-	}
-	first, err := x.pointOf(ctx, stops[0])
-	if err != nil {
-		return err
-	}
-	last, err := x.pointOf(ctx, stops[len(stops)-1])
-	if err != nil {
-		return err
-	}
-	span.From, span.To, span.States = first.Time, last.Time, len(stops)
-	_, err = x.Plan(ctx, x.term.TXID)
-	return err
+	chains, _ := Arrange(s, h, files)
+	return chains, nil
 }

@@ -3,83 +3,171 @@ package history
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
-	"github.com/benbjohnson/litestream"
 	"github.com/superfly/ltx"
 
-	"github.com/litepace/litepace/tool/internal/replica/lease"
+	"github.com/litepace/litepace/tool/internal/replica/store"
 )
 
-// OpenLTXFile adds a buffer, since the decoder reads each page in three small pieces.
-func (x *Index) OpenLTXFile(ctx context.Context, level int, first, last ltx.TXID, offset, size int64) (io.ReadCloser, error) {
-	r, err := x.ReplicaClient.OpenLTXFile(ctx, level, first, last, offset, size)
-	if err != nil || size != 0 {
-		return r, err
-	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{bufio.NewReaderSize(&wholeFile{r: r}, 32<<10), r}, nil
+// Broken is a file that is missing or damaged, as opposed to one that the store cannot give just now.
+type Broken struct {
+	File File
+	Err  error
 }
 
-// wholeFile fails at an end that is not a trailer. The decoder can panic on a file that is cut short.
-type wholeFile struct {
-	r    io.Reader
-	tail []byte
+func (b *Broken) Unwrap() error { return b.Err }
+
+func (b *Broken) Error() string {
+	if errors.Is(b.Err, fs.ErrNotExist) {
+		return fmt.Sprintf("the file %s is missing", b.File.File)
+	}
+	return fmt.Sprintf("the file %s is damaged: %v", b.File.File, b.Err)
 }
 
-func (w *wholeFile) Read(p []byte) (int, error) {
-	n, err := w.r.Read(p)
-	w.tail = append(w.tail, p[max(n-ltx.TrailerSize, 0):n]...)
-	w.tail = w.tail[max(len(w.tail)-ltx.TrailerSize, 0):]
-	if errors.Is(err, io.EOF) && !isTrailer(w.tail) {
-		err = errors.New("it is cut short, or its end is overwritten")
+// failedRead is an error of the store or the disk, which says nothing about a file's content.
+type failedRead struct{ error }
+
+func (f failedRead) Unwrap() error { return f.error }
+
+func unreadable(f File, err error) error {
+	if _, failed := errors.AsType[failedRead](err); failed && !errors.Is(err, fs.ErrNotExist) || store.IsAway(err) {
+		return fmt.Errorf("cannot read the file %s: %w", f.File, err)
 	}
-	return n, err
+	return &Broken{f, err}
 }
 
-// Litestream leaves the database's checksum zero, and the file's has a flag set.
-func isTrailer(b []byte) bool {
-	return len(b) == ltx.TrailerSize && binary.BigEndian.Uint64(b) == 0 &&
-		ltx.Checksum(binary.BigEndian.Uint64(b[ltx.ChecksumSize:]))&ltx.ChecksumFlag != 0
+// source adds a buffer, since the decoder reads each page in three small pieces.
+type source struct {
+	*bufio.Reader
+	body io.ReadCloser
+	err  error // it stays, so that a failure while reading ahead is not tried again
 }
 
-// Read passes each page of a file to use. The pages are good only if it ends without an error.
-func (x *Index) Read(ctx context.Context, f *ltx.FileInfo, use func(number uint32, page []byte) error) (ltx.Header, error) {
-	r, err := x.OpenLTXFile(ctx, f.Level, f.MinTXID, f.MaxTXID, 0, 0)
-	if err != nil {
-		return ltx.Header{}, x.unreadable(f, err)
-	}
-	defer r.Close()
-	decoder := ltx.NewDecoder(r)
-	if err := decoder.DecodeHeader(); err != nil {
-		return ltx.Header{}, x.unreadable(f, err)
-	}
-	header := decoder.Header()
-	if header.MinTXID != f.MinTXID || header.MaxTXID != f.MaxTXID {
-		return header, x.unreadable(f, fmt.Errorf("it holds transactions %s to %s", header.MinTXID, header.MaxTXID))
-	}
-	page := make([]byte, header.PageSize)
-	var at ltx.PageHeader
-	for err = decoder.DecodePage(&at, page); err == nil; err = decoder.DecodePage(&at, page) {
-		if err := use(at.Pgno, page); err != nil {
-			return header, err
+type readerFunc func([]byte) (int, error)
+
+func (r readerFunc) Read(p []byte) (int, error) { return r(p) }
+
+func open(ctx context.Context, s store.Store, f File) *source {
+	const smallest, largest = 64 << 10, 1 << 20
+	src := &source{body: store.Download(ctx, s, f.Key, 0)}
+	src.Reader = bufio.NewReaderSize(readerFunc(func(p []byte) (n int, err error) {
+		if src.err == nil {
+			if n, src.err = src.body.Read(p); src.err != nil && !errors.Is(src.err, io.EOF) {
+				src.err = failedRead{src.err}
+			}
+		}
+		return n, src.err
+	}), int(min(max(f.Size+1, smallest), largest)))
+	return src
+}
+
+// Sink takes the pages of files. Those of one file are good only once End is called.
+type Sink interface {
+	Page(header ltx.Header, number uint32, page []byte) error
+	End(header ltx.Header) error
+}
+
+type discard struct{}
+
+func (discard) Page(ltx.Header, uint32, []byte) error { return nil }
+func (discard) End(ltx.Header) error                  { return nil }
+
+// Check reads a file, and verifies its checksum.
+func Check(ctx context.Context, s store.Store, f File) error {
+	return Apply(ctx, s, []File{f}, discard{})
+}
+
+// Apply passes files to a sink, in order. It asks for a few at a time, since most are small.
+func Apply(ctx context.Context, s store.Store, files []File, sink Sink) error {
+	const ahead = 8
+	ctx, cancel := context.WithCancel(ctx)
+	var coming []chan *source
+	defer func() {
+		cancel()
+		for _, c := range coming {
+			_ = (<-c).body.Close() // it was only read
+		}
+	}()
+	for i, f := range files {
+		for next := i + len(coming); next < min(i+ahead, len(files)); next++ {
+			c := make(chan *source, 1)
+			coming = append(coming, c)
+			go func() {
+				src := open(ctx, s, files[next])
+				_, _ = src.Peek(src.Size()) // the decoder meets any error again
+				c <- src
+			}()
+		}
+		src := <-coming[0]
+		coming = coming[1:]
+		err := decode(src, f, sink)
+		if _ = src.body.Close(); err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		err = decoder.Close()
-	}
-	if err != nil {
-		return header, x.unreadable(f, err)
-	}
-	return header, nil
+	return nil
 }
 
-// Unlisted returns an index that can read files by name, but lists none.
-func Unlisted(client litestream.ReplicaClient, term lease.Term) *Index {
-	return &Index{ReplicaClient: client, term: term, files: map[int][]*ltx.FileInfo{}}
+func decode(r io.Reader, f File, sink Sink) error {
+	decoder := ltx.NewDecoder(r)
+	if err := decoder.DecodeHeader(); err != nil {
+		return unreadable(f, err)
+	}
+	header := decoder.Header()
+	if header.MinTXID != f.Min || header.MaxTXID != f.Max {
+		return unreadable(f, fmt.Errorf("it holds transactions %s to %s", header.MinTXID, header.MaxTXID))
+	}
+	page := make([]byte, header.PageSize)
+	for {
+		var at ltx.PageHeader
+		if err := decoder.DecodePage(&at, page); err == io.EOF { //nolint:errorlint // a wrapped one is a file that is cut short
+			break
+		} else if err != nil {
+			return unreadable(f, err)
+		} else if at.Pgno > header.Commit {
+			return unreadable(f, fmt.Errorf("it holds page %d of %d", at.Pgno, header.Commit))
+		}
+		if err := sink.Page(header, at.Pgno, page); err != nil {
+			return err
+		}
+	}
+	if err := unlessCutShort(decoder.Close); err != nil {
+		return unreadable(f, err)
+	}
+	return sink.End(header)
+}
+
+// unlessCutShort runs a step of the ltx library, which panics on a file that ends before its trailer.
+func unlessCutShort(step func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is cut short")
+		}
+	}()
+	return step()
+}
+
+// Merge writes one file that does what several do. Those for which local gives a reader are not downloaded.
+func Merge(ctx context.Context, s store.Store, files []File, local func(File) io.ReadCloser, to io.Writer) error {
+	var inputs []io.Reader
+	for _, f := range files {
+		if body := local(f); body != nil {
+			defer body.Close()
+			inputs = append(inputs, bufio.NewReaderSize(body, 32<<10))
+		} else {
+			src := open(ctx, s, File{File: f.File, Object: store.Object{Key: f.Key}})
+			defer src.body.Close()
+			inputs = append(inputs, src)
+		}
+	}
+	compactor, err := ltx.NewCompactor(to, inputs)
+	if err != nil {
+		return err
+	}
+	compactor.HeaderFlags = ltx.HeaderFlagNoChecksum
+	return unlessCutShort(func() error { return compactor.Compact(ctx) })
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/litepace/litepace/tool/internal/replica/store"
@@ -15,12 +16,14 @@ import (
 // Candidate watches a record until the lease can be taken. It is for one goroutine.
 type Candidate struct {
 	Store store.Store
-	// Site must be locked by this process. An owner at the same site has then died, with its child.
+	// Site is empty until this process has locked it. An owner at the same site has then died, with its child.
 	Site string
 	Time time.Duration
 	// Single keeps the lease from expiring for its holder, who still gives way once it is taken.
 	Single bool
-	Log    *slog.Logger
+	// Directory says that a new replica is one of many databases.
+	Directory bool
+	Log       *slog.Logger
 	// Renewed, if it has room, is told each time that the holder's deadline moves.
 	Renewed chan<- struct{}
 
@@ -54,7 +57,7 @@ func (c *Candidate) Look(ctx context.Context) (free bool, err error) {
 		c.since = now
 	}
 	c.record, c.version, c.lookAt = record, version, now
-	return record.Owner == nil || record.Owner.Site == c.Site || now.Sub(c.since) >= wait, nil
+	return record.Owner == nil || c.Site != "" && record.Owner.Site == c.Site || now.Sub(c.since) >= wait, nil
 }
 
 // Take starts a new term, unless the record has changed since the Look that found the lease free.
@@ -62,13 +65,21 @@ func (c *Candidate) Look(ctx context.Context) (free bool, err error) {
 func (c *Candidate) Take(ctx context.Context, imports bool) (*Holder, error) {
 	host, _ := os.Hostname()
 	record := c.record.clone()
-	term := Term{Number: 1, Start: time.Now().UTC(), Imports: imports}
+	term := Term{Number: 1, Start: time.Now().UTC()}
 	if c.version == "" {
-		record.Format, record.Replica = Format, rand.Text()
+		if record.Replica = rand.Text(); c.Directory {
+			record.Directory = new(Directory)
+		}
 	} else {
 		term.Number = record.Last().Number + 1
 	}
-	record.Terms = append(record.Terms, term)
+	// However often a start fails, the record does not grow. Only an import that is unfinished must not be forgotten.
+	current, begun := record.Current()
+	term.Imports = imports || !begun && slices.ContainsFunc(record.Terms, func(t Term) bool { return t.Imports })
+	record.Terms = slices.DeleteFunc(record.Terms, func(t Term) bool {
+		return !t.Ready || record.Directory != nil && t.Number != current.Number
+	})
+	record.Format, record.Terms = Format, append(record.Terms, term)
 	record.Owner = &Owner{Name: fmt.Sprintf("%s:%d", host, os.Getpid()), ID: rand.Text(), Site: c.Site, LeaseMS: c.Time.Milliseconds()}
 	record.Heartbeat++
 

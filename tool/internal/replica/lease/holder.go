@@ -28,7 +28,17 @@ const (
 	killAt   = 95 // the rest is for clocks that tick at different rates
 )
 
-const retryDelay = 50 * time.Millisecond
+// Under Single an idle holder renews rarely, since each request costs money. It says so in the
+// record, so that a standby which is started by mistake waits that much longer.
+const (
+	idleLease     = time.Minute
+	singleRenewAt = 50
+)
+
+const (
+	retryDelay = 50 * time.Millisecond
+	paceFor    = 10 * time.Minute // after the store has throttled a write
+)
 
 // Holder is a lease that is held, and is renewed until it ends. Once ended, it stays so.
 //
@@ -45,9 +55,15 @@ type Holder struct {
 	held      context.Context
 	end       context.CancelCauseFunc
 	renewedAt atomic.Int64 // an Instant
+	renewIn   atomic.Int64 // a Duration after that
+	moved     chan struct{}
 
-	token   chan struct{}
-	version store.Version // guarded by token
+	token chan struct{}
+	// Guarded by token.
+	version    store.Version
+	stored     uint64  // the heartbeat of the last write that succeeded
+	answeredAt Instant // of the last write
+	pacedUntil Instant
 
 	mu     sync.Mutex
 	record Record
@@ -57,10 +73,11 @@ type Holder struct {
 func newHolder(c *Candidate, record Record, version store.Version, began Instant) *Holder {
 	h := &Holder{
 		store: c.Store, time: c.Time, single: c.Single, id: record.Owner.ID, log: c.Log, renewed: c.Renewed,
-		token: make(chan struct{}, 1), version: version, record: record,
+		token: make(chan struct{}, 1), moved: make(chan struct{}, 1), version: version, record: record, answeredAt: Now(),
 	}
 	h.held, h.end = context.WithCancelCause(context.Background())
 	h.renewedAt.Store(int64(began))
+	h.schedule(h.time)
 	go h.renew()
 	go func() { // apart from renew, which can hang in a system call
 		for h.Err() == nil {
@@ -98,6 +115,26 @@ func (h *Holder) Err() error {
 	return context.Cause(h.held)
 }
 
+// Fault says why the lease is not being renewed, if it is not. That is well before it ends.
+func (h *Holder) Fault() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if overdue := time.Duration(Now() - h.due()); overdue > max(h.time/5, 2*store.ThrottleDelay) {
+		return fmt.Errorf("cannot renew the lease: %w", cmp.Or(h.fault, errors.New("the replica does not answer")))
+	}
+	return nil
+}
+
+func (h *Holder) schedule(lease time.Duration) {
+	percent := time.Duration(renewAt)
+	if h.single {
+		percent = singleRenewAt
+	}
+	h.renewIn.Store(int64(lease / 100 * percent))
+}
+
+func (h *Holder) due() Instant { return Instant(h.renewedAt.Load() + h.renewIn.Load()) }
+
 // Record returns a copy of the record.
 func (h *Holder) Record() Record {
 	h.mu.Lock()
@@ -112,15 +149,22 @@ func (h *Holder) Amend(change func(*Record)) {
 	change(&h.record)
 }
 
-// Confirm stores the record, trying until the lease or ctx ends.
+// Confirm stores the record, trying until the lease or ctx ends. Concurrent callers share a write.
 // Success proves that the lease was still held at some moment after the call began.
-func (h *Holder) Confirm(ctx context.Context) error {
-	for {
-		if err := h.write(ctx); err == nil {
+func (h *Holder) Confirm(ctx context.Context) error { return h.confirm(ctx, h.time) }
+
+func (h *Holder) confirm(ctx context.Context, lease time.Duration) error {
+	h.mu.Lock()
+	before := h.record.Heartbeat
+	h.mu.Unlock()
+	for delay := retryDelay; ; delay = min(2*delay, max(min(h.time/20, time.Second), retryDelay)) {
+		err := h.write(ctx, before, lease)
+		switch {
+		case err == nil:
 			return nil
-		} else if h.Err() != nil {
+		case h.Err() != nil:
 			return h.Err()
-		} else if !Sleep(ctx, retryDelay) {
+		case !Sleep(ctx, delay):
 			return err
 		}
 	}
@@ -140,35 +184,60 @@ func (h *Holder) Release(ctx context.Context) error {
 }
 
 func (h *Holder) renew() {
-	for Sleep(h.held, time.Duration(h.after(renewAt)-Now())) {
-		if Now() >= h.after(renewAt) {
-			_ = h.Confirm(h.held) // fails only once the lease has ended
+	lease := h.time
+	if h.single {
+		lease = max(lease, idleLease)
+	}
+	for {
+		select {
+		case <-h.held.Done():
+			return
+		case <-h.moved:
+		case <-time.After(time.Duration(h.due() - Now())):
+			if Now() >= h.due() {
+				_ = h.confirm(h.held, lease) // fails only once the lease has ended
+			}
 		}
 	}
 }
 
-func (h *Holder) write(ctx context.Context) error {
+// write does nothing if one that began after the heartbeat called before has succeeded.
+func (h *Holder) write(ctx context.Context, before uint64, lease time.Duration) error {
 	select {
 	case h.token <- struct{}{}:
 		defer func() { <-h.token }()
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-h.held.Done():
+		return h.Err()
 	}
-	if err := h.Err(); err != nil {
+	if err := h.Err(); err != nil || h.stored > before {
 		return err
+	}
+	if Now() < h.pacedUntil && !Sleep(ctx, store.ThrottleDelay-time.Duration(Now()-h.answeredAt)) {
+		return ctx.Err()
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout(h.time))
 	defer cancel()
 	defer context.AfterFunc(h.held, cancel)()
 
 	h.mu.Lock()
-	h.record.Heartbeat++
-	content := h.record.encode()
+	if h.record.Heartbeat++; h.record.Owner != nil {
+		owner := *h.record.Owner // copies of the record share the old one
+		owner.LeaseMS, h.record.Owner = lease.Milliseconds(), &owner
+	}
+	heartbeat, content := h.record.Heartbeat, h.record.encode()
 	h.mu.Unlock()
 	began := Now()
 	version, err := h.store.Swap(ctx, h.version, content)
-	if errors.Is(err, store.ErrConflict) {
+	if errors.Is(err, store.ErrThrottled) {
+		if Now() >= h.pacedUntil { // so the next try comes a second after the write that counted
+			h.pacedUntil = Now() + Instant(paceFor)
+			return err
+		}
+		h.pacedUntil = Now() + Instant(paceFor)
+	}
+	if h.answeredAt = Now(); errors.Is(err, store.ErrConflict) {
 		err = cmp.Or(h.explainConflict(ctx), err)
 	}
 	if ended := h.Err(); ended != nil {
@@ -177,11 +246,14 @@ func (h *Holder) write(ctx context.Context) error {
 	if h.note(err); err != nil {
 		return err
 	}
-	h.version = version
+	h.version, h.stored = version, heartbeat
 	h.renewedAt.Store(int64(began))
-	select {
-	case h.renewed <- struct{}{}:
-	default:
+	h.schedule(lease)
+	for _, told := range []chan<- struct{}{h.renewed, h.moved} {
+		select {
+		case told <- struct{}{}:
+		default:
+		}
 	}
 	return nil
 }

@@ -3,9 +3,12 @@ package lease
 import (
 	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/superfly/ltx"
 
 	"github.com/litepace/litepace/tool/internal/replica/store"
 )
@@ -158,6 +161,59 @@ func TestSlowReplyDoesNotLengthenTheLease(t *testing.T) {
 		link.set(func() fate { requests++; return fate{back: leaseTime * 3 / 10, lostThere: requests > 1} })
 		if c.acquire(second); Now() < h.Deadline() {
 			c.Errorf("the old application may run for another %v", time.Duration(h.Deadline()-Now()))
+		}
+	})
+}
+
+func TestIdleSingleRenewsRarelyAndStillKeepsAStandbyOut(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, _ := c.machine()
+		second, _ := c.machine()
+		first.Single = true
+		c.acquire(first)
+		for range 600 {
+			if free, err := second.Look(c.Context()); free || err != nil {
+				c.Fatal(free, err)
+			}
+			time.Sleep(time.Second)
+		}
+		if writes := c.server.writes(); writes > 23 {
+			c.Errorf("%d writes in ten minutes", writes)
+		}
+	})
+}
+
+func TestConfirmsShareAWriteButNotOneThatHadBegun(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		h, _ := c.acquire(first)
+		link.set(always(fate{there: 100 * time.Millisecond}))
+		var callers sync.WaitGroup
+		for i := range 50 {
+			callers.Go(func() {
+				time.Sleep(time.Duration(i) * time.Millisecond)
+				h.Amend(func(r *Record) { r.Last().Ready, r.Last().TXID = true, ltx.TXID(i+1) })
+				err := h.Confirm(c.Context())
+				content, _ := c.server.read()
+				if record, _ := decode(content); err != nil || record.Last().TXID <= ltx.TXID(i) {
+					c.Errorf("transaction %d is not stored: %v", i+1, err)
+				}
+			})
+		}
+		if callers.Wait(); c.server.writes() != 3 {
+			c.Errorf("%d writes", c.server.writes())
+		}
+	})
+}
+
+func TestFaultShowsWellBeforeTheLeaseEnds(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		first, link := c.machine()
+		h, _ := c.acquire(first)
+		link.set(always(fate{lostThere: true, silent: true}))
+		healthy := h.Fault()
+		if time.Sleep(leaseTime / 3); healthy != nil || h.Fault() == nil || h.Err() != nil {
+			c.Error(healthy, h.Fault(), h.Err())
 		}
 	})
 }

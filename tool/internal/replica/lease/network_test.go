@@ -191,3 +191,9 @@ func weather(random *rand.Rand) func() fate {
 		return f
 	}
 }
+
+func (s *server) writes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.versions)
+}

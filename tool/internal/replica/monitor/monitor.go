@@ -2,11 +2,7 @@
 package monitor
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
-	"log/slog"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -42,8 +38,12 @@ type Database struct {
 	Term int64  `json:"term"`
 	TXID uint64 `json:"txid"`
 	// Lag is the age of the oldest commit that may be missing from the replica, or from a follower's copy.
-	Lag   float64 `json:"lag_seconds"`
-	Error string  `json:"error,omitempty"`
+	Lag float64 `json:"lag_seconds"`
+	// CheckedAt is when the primary last saw every file that a restore needs.
+	CheckedAt time.Time `json:"checked_at,omitzero"`
+	// RestoredAt is when a standby's or a follower's copy last had all that the replica has.
+	RestoredAt time.Time `json:"restored_at,omitzero"`
+	Error      string    `json:"error,omitempty"`
 }
 
 // Describe fills in a Database. Without asOf there is nothing to lag behind.
@@ -60,28 +60,6 @@ func Describe(path string, term int64, txid uint64, asOf time.Time, fault error)
 
 func (s Status) healthy() bool {
 	return !slices.ContainsFunc(s.Databases, func(d Database) bool { return d.Error != "" })
-}
-
-// Serve listens until stop is called. An address without a host is on loopback, and an empty one is off.
-func Serve(address string, status func() Status, log *slog.Logger) (stop func(), err error) {
-	if address == "" {
-		return func() {}, nil
-	}
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	host, port, err := net.SplitHostPort(address)
-	var listener net.Listener
-	if err == nil {
-		listener, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
-	}
-	server := &http.Server{Handler: routes(status), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { _ = server.Serve(listener) }() // until Close
-	log.Info("serving /health, /primary and /metrics", "address", listener.Addr().String())
-	return func() { _ = server.Close() }, nil
 }
 
 func routes(status func() Status) http.Handler {
@@ -106,16 +84,19 @@ func answer(status func() Status, good func(Status) bool) http.HandlerFunc {
 }
 
 var (
-	roleMetric    = prometheus.NewDesc("litepace_role", "1 for the role that this process has.", []string{"role"}, nil)
-	termMetric    = prometheus.NewDesc("litepace_term", "The term, which grows each time the lease is taken.", []string{"db"}, nil)
-	txidMetric    = prometheus.NewDesc("litepace_txid", "The term's last transaction in the replica, or in a follower's copy.", []string{"db"}, nil)
-	lagMetric     = prometheus.NewDesc("litepace_lag_seconds", "The age of the oldest commit that may be missing there.", []string{"db"}, nil)
-	healthyMetric = prometheus.NewDesc("litepace_healthy", "0 while replication has an error.", []string{"db"}, nil)
+	roleMetric     = prometheus.NewDesc("litepace_role", "1 for the role that this process has.", []string{"role"}, nil)
+	termMetric     = prometheus.NewDesc("litepace_term", "The term, which grows each time the lease is taken.", []string{"db"}, nil)
+	txidMetric     = prometheus.NewDesc("litepace_txid", "The term's last transaction in the replica, or in a follower's copy.", []string{"db"}, nil)
+	lagMetric      = prometheus.NewDesc("litepace_lag_seconds", "The age of the oldest commit that may be missing there.", []string{"db"}, nil)
+	checkedMetric  = prometheus.NewDesc("litepace_checked_timestamp_seconds", "When the primary last saw every file that a restore needs.", []string{"db"}, nil)
+	restoredMetric = prometheus.NewDesc("litepace_restored_timestamp_seconds", "When a standby's or a follower's copy last had all that the replica has.", []string{"db"}, nil)
+	healthyMetric  = prometheus.NewDesc("litepace_healthy", "0 while replication has an error.", []string{"db"}, nil)
 )
 
 type collector func() Status
 
-func (c collector) Describe(to chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, to) }
+// Describe names no metric, since they come and go with the role.
+func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(to chan<- prometheus.Metric) {
 	gauge := func(metric *prometheus.Desc, value float64, label string) {
@@ -131,5 +112,10 @@ func (c collector) Collect(to chan<- prometheus.Metric) {
 		gauge(txidMetric, float64(d.TXID), d.Path)
 		gauge(lagMetric, d.Lag, d.Path)
 		gauge(healthyMetric, one[d.Error == ""], d.Path)
+		for metric, at := range map[*prometheus.Desc]time.Time{checkedMetric: d.CheckedAt, restoredMetric: d.RestoredAt} {
+			if !at.IsZero() {
+				gauge(metric, float64(at.UnixMilli())/1000, d.Path)
+			}
+		}
 	}
 }

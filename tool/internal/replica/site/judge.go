@@ -2,98 +2,121 @@ package site
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
-	"path/filepath"
-	"slices"
+	"strings"
+	"time"
 
-	"github.com/benbjohnson/litestream"
-	"github.com/superfly/ltx"
-
+	"github.com/litepace/litepace/tool/internal/replica/capture"
 	"github.com/litepace/litepace/tool/internal/replica/lease"
 )
 
-// Judge says why the file cannot be trusted to hold everything in the replica's current term.
-// With no reason against it, the file is to be kept: it may hold commits that were never uploaded.
-func (s *Site) Judge(ctx context.Context, replica string, current lease.Term) (stamp Stamp, against string, err error) {
+// Course is what to do with a local database.
+type Course int
+
+const (
+	// Replace it with the replica's.
+	Replace Course = iota
+	// Snapshot it. It has all that the replica has, and what else is not known.
+	Snapshot
+	// Continue from it. All that the replica lacks is in the captured files and the WAL.
+	Continue
+)
+
+// Verdict compares a local database with its history.
+type Verdict struct {
+	Course Course
+	Why    string
+	// Position is zero unless the captured files go on from the history.
+	Position Position
+	// Spare says that a file to replace has no commit that was not uploaded.
+	Spare bool
+}
+
+// Foreign is a local database that belongs to another replica.
+type Foreign struct{ Replica string }
+
+func (f Foreign) Error() string { return "it comes from another replica, " + f.Replica }
+
+// ReplicaOf takes the replica from an identity.
+func ReplicaOf(identity string) string {
+	replica, _, _ := strings.Cut(identity, "/")
+	return replica
+}
+
+// Judge keeps a file that holds all of a history, since it may also hold commits that were never uploaded.
+func (s *Site) Judge(ctx context.Context, identity string, h lease.History) (v Verdict, err error) {
 	if !s.Exists() {
-		return stamp, "there is no local database", nil
+		return Verdict{Why: "there is no local database"}, nil
 	}
-	stamp, err = s.Stamp(ctx)
+	p, end := s.Position(), h.Last()
+	if s.Numbers(p, identity, h) {
+		if v.Position = p; p.Rest != nil && s.Unchanged(p.Rest.Fingerprint) {
+			return Verdict{Course: Continue, Position: p}, nil
+		}
+	}
+	stamp, err := s.Stamp(ctx)
 	switch {
 	case err != nil:
-	case stamp.Replica != replica:
-		against = "the local database does not come from this replica"
-	case stamp.Term < current.Number:
-		against = fmt.Sprintf("the local database is from term %d, and the replica is at term %d", stamp.Term, current.Number)
-	case stamp.Term > current.Number, stamp.Closed:
-		// A later term had already found this file current, and died before it was ready.
-	case !s.continues(ctx, current):
-		against = fmt.Sprintf("the local database is not the file that term %d left behind", current.Number)
+	case stamp.Replica != "" && ReplicaOf(stamp.Replica) != ReplicaOf(identity):
+		return v, Foreign{ReplicaOf(stamp.Replica)}
+	case stamp.Replica != identity:
+		v.Why = "the local database does not come from this replica"
+	case stamp.Term < end.Number:
+		v.Why = fmt.Sprintf("the local database is from term %d, and the replica is at term %d", stamp.Term, end.Number)
+		v.Spare = s.IsSpare(p, h)
+	case p.Identity == identity && p.forked(end):
+		v.Why = "the local database went on without commits that the replica has"
 	default:
-		if err = s.checkAfterCrash(ctx); errors.Is(err, ErrUnchecked) {
-			err = nil
+		if v.Course, v.Why = s.examine(ctx, v.Position, stamp, end); v.Course != Replace && !stamp.Closed && s.worthChecking() {
+			err = checkAs(ctx, s.Path, "ro", false) // which leaves the WAL, as a second crash would need it again
 		}
 	}
 	if errors.Is(err, ErrDamaged) {
-		return stamp, "the local file is " + err.Error(), nil
+		return Verdict{Why: "the local file is " + err.Error()}, nil
+	} else if errors.Is(err, ErrUnchecked) {
+		err = nil
 	}
-	return stamp, against, err
+	return v, err
 }
 
-// checkAfterCrash leaves the WAL in place, because a second crash would need it as evidence again.
-func (s *Site) checkAfterCrash(ctx context.Context) error { return checkAs(ctx, s.Path, "ro", false) }
-
-// continues reports whether the WAL goes on from the last transaction that Litestream captured here,
-// and whether that is the replica's last or later. An old copy of the file or of the whole disk fails
-// this, and so does a WAL whose end was lost in a power cut.
-func (s *Site) continues(ctx context.Context, current lease.Term) bool {
-	captured, ok := s.lastCaptured(current.Number)
-	if !ok || captured.MaxTXID < current.TXID {
-		return false
+func (s *Site) examine(ctx context.Context, p Position, stamp Stamp, end lease.Term) (Course, string) {
+	evidence := capture.Unrelated
+	if format1 := capture.Files(s.file(fmt.Sprint("term-", end.Number))); p.Identity != "" {
+		evidence = s.Changes().Examine(ctx, s.Path)
+	} else if _, last := format1.Range(); last >= end.TXID {
+		evidence = min(format1.Examine(ctx, s.Path), capture.Later)
 	}
-	wal, err := os.Open(s.Path + "-wal")
-	if err != nil {
-		return false
+	switch {
+	case evidence == capture.Unbroken:
+		return Continue, ""
+	case evidence == capture.Later,
+		stamp.Term > end.Number, // that term had already found this file current
+		stamp.Closed && (stamp.Parent != stamp.Term || stamp.ParentTXID >= end.TXID),
+		p.Rest != nil && p.Rest.Unstamped:
+		return Snapshot, "the local database may have changed while nothing replicated it"
 	}
-	defer wal.Close()
-	frames, err := litestream.NewWALReader(wal, slog.New(slog.DiscardHandler))
-	var header [litestream.WALHeaderSize]byte
-	if _, readErr := wal.ReadAt(header[:], 0); err != nil || readErr != nil {
-		return false
-	}
-	// The first salt counts the WAL's restarts: https://sqlite.org/fileformat.html#wal_reset
-	switch binary.BigEndian.Uint32(header[16:]) {
-	case captured.WALSalt1 + 1:
-		return true
-	case captured.WALSalt1:
-		page := make([]byte, frames.PageSize())
-		for end := int64(len(header)); end < captured.WALOffset+captured.WALSize; end += int64(litestream.WALFrameHeaderSize + len(page)) {
-			if _, _, err := frames.ReadFrame(ctx, page); err != nil {
-				return false
-			}
-		}
-		return true
-	}
-	return false
+	return Replace, fmt.Sprintf("the local database is not the file that term %d left behind", end.Number)
 }
 
-func (s *Site) lastCaptured(term int64) (ltx.Header, bool) {
-	dir := filepath.Join(s.TermDir(term), "ltx", "0")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range slices.Backward(entries) {
-		if _, _, err := ltx.ParseFilename(entry.Name()); err != nil {
-			continue
-		}
-		f, err := os.Open(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			break
-		}
-		header, _, err := ltx.DecodeHeader(f)
-		return header, errors.Join(err, f.Close()) == nil
+// IsSpare reports whether the database is at rest, and all its commits became part of a history.
+func (s *Site) IsSpare(p Position, h lease.History) bool {
+	if p.Rest == nil || p.Fork > 0 || !s.Still(p.Rest.Fingerprint) {
+		return false
 	}
-	return ltx.Header{}, false
+	for _, term := range h.Terms {
+		if term.Number == p.Term {
+			return p.Rest.Needed <= term.TXID
+		}
+	}
+	return p.Rest.Needed <= p.TXID
+}
+
+// worthChecking spares a large file a check of every page when only a process has died, which damages nothing.
+func (s *Site) worthChecking() bool {
+	const quick = 64 << 20
+	info, err := os.Stat(s.file(positionName))
+	booted := time.Now().Add(-time.Duration(lease.Now()))
+	return s.Size() < quick || err != nil || info.ModTime().Before(booted)
 }

@@ -27,18 +27,15 @@ func (s *Site) Protect() {
 	s.protected = r
 	r.Offer(s.Path+"-wal", s.Path+"-shm", s.Path+"-journal")
 	_ = filepath.WalkDir(s.Dir, func(path string, _ fs.DirEntry, _ error) error { // it meets no error but this function's
-		if path == s.file("scratch") {
-			return fs.SkipDir
-		}
 		r.Offer(path)
 		return nil
 	})
 }
 
-// MakeDir makes a directory inside Dir, and those on the way to it.
+// MakeDir makes Dir or a directory inside it, and those on the way to it.
 func (s *Site) MakeDir(path string) error {
 	err := os.MkdirAll(path, 0o700)
-	for r := s.Rights(); err == nil && len(path) > len(s.Dir); path = filepath.Dir(path) {
+	for r := s.Rights(); err == nil && len(path) >= len(s.Dir); path = filepath.Dir(path) {
 		r.Offer(path)
 	}
 	return err

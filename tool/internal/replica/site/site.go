@@ -1,17 +1,7 @@
-// Package site manages the database file on this machine, and the directory beside it.
-//
-//	.NAME-litepace/lock     held by the one run, follow or restore at this site
-//	.NAME-litepace/socket   where the library finds its supervisor
-//	.NAME-litepace/term-N/  Litestream's files for the term that last ran here
-//	.NAME-litepace/scratch/ a restore or a snapshot in progress
-//
-// It opens the file only with Litestream's own SQLite, and only while Litestream has it closed.
-// Nothing here deletes a database.
 package site
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,105 +14,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/litepace/litepace/internal/supervisor"
+	"github.com/litepace/litepace/tool/internal/replica/capture"
 	"github.com/litepace/litepace/tool/internal/replica/durable"
 	"github.com/litepace/litepace/tool/internal/replica/rights"
 )
 
-// Site is a database path that only this process manages, once it is locked.
+// Site is one database file.
 type Site struct {
 	Path string // absolute, without symbolic links
 	Dir  string
-
-	lock   *os.File
-	locked bool
 
 	protecting sync.Mutex
 	protected  rights.Rights
 }
 
-// ErrLocked means that another process manages the site.
-var ErrLocked = errors.New("another litepace run, follow or restore is using it")
-
-// Open makes the directories. The database need not exist.
-func Open(path string) (*Site, error) {
-	if info, err := os.Stat(path); path == "" || strings.HasSuffix(path, "/") || err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%q is not a database file", path)
-	}
-	path, err := resolve(path)
-	if err != nil {
-		return nil, err
-	}
-	s := &Site{Path: path, Dir: supervisor.Dir(path)}
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return nil, err
-	}
-	s.lock, err = os.OpenFile(s.file("lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	s.Rights().Offer(s.Dir, s.file("lock"))
-	return s, err
-}
-
-// resolve follows symbolic links as SQLite does, also to a file that is yet to be made.
-func resolve(path string) (string, error) {
-	for range 40 {
-		absolute, err := filepath.Abs(path)
-		if err != nil {
-			return "", err
-		}
-		if err := os.MkdirAll(filepath.Dir(absolute), 0o777); err != nil {
-			return "", err
-		}
-		dir, err := filepath.EvalSymlinks(filepath.Dir(absolute))
-		if err != nil {
-			return "", err
-		}
-		if path, err = os.Readlink(absolute); err != nil {
-			return filepath.Join(dir, filepath.Base(absolute)), nil
-		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-	}
-	return "", &fs.PathError{Op: "open", Path: path, Err: unix.ELOOP}
-}
-
 func (s *Site) file(name string) string { return filepath.Join(s.Dir, name) }
-
-// Lock takes the site, or returns [ErrLocked]. It then finishes what a crash left half done.
-func (s *Site) Lock() error {
-	if err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		return ErrLocked
-	} else if err != nil {
-		return fmt.Errorf("lock %s: %w", s.lock.Name(), err)
-	}
-	if s.locked = true; exists(s.file(asideName)) {
-		if _, err := s.SetAside(); err != nil {
-			return err
-		}
-	}
-	return os.RemoveAll(s.file("scratch"))
-}
-
-// LockFile holds the lock. A process that inherits it keeps the site locked for as long as it lives.
-func (s *Site) LockFile() *os.File { return s.lock }
-
-// Close gives up the site.
-func (s *Site) Close() {
-	if s.locked {
-		_ = os.RemoveAll(s.file("scratch")) // the next Lock tries again
-	}
-	_ = s.lock.Close()
-}
-
-// ID is the same for every process that locks this site, and differs for a copy of its files elsewhere.
-func (s *Site) ID() (string, error) {
-	token, err := os.ReadFile(s.lock.Name())
-	if err == nil && len(token) == 0 {
-		token = []byte(rand.Text())
-		err = durable.Write(s.lock.Name(), token)
-	}
-	host, _ := os.Hostname()
-	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(token, " %s %s", host, s.Path))), err
-}
 
 // Exists reports whether there is a database file.
 func (s *Site) Exists() bool { return exists(s.Path) }
@@ -132,17 +38,45 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Scratch returns an unused name on the database's file system, in a directory that only this user can enter.
-func (s *Site) Scratch() (string, error) {
-	return filepath.Join(s.file("scratch"), rand.Text()), os.MkdirAll(s.file("scratch"), 0o700)
+// IsDatabase reports whether the file is SQLite's, and is not still being copied here.
+// It drops this process's locks on the file, so nothing here may have it open.
+func (s *Site) IsDatabase() bool {
+	f, err := os.Open(s.Path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var header [100]byte // https://sqlite.org/fileformat.html#the_database_header
+	info, err := f.Stat()
+	if _, short := f.ReadAt(header[:], 0); err != nil || short != nil || string(header[:16]) != "SQLite format 3\x00" {
+		return false
+	}
+	pageSize := int64(header[16])<<8 | int64(header[17])<<16
+	return exists(s.Path+"-wal") || info.Size() >= pageSize*int64(binary.BigEndian.Uint32(header[28:]))
 }
 
-// TermDir is where Litestream keeps its files during a term.
-func (s *Site) TermDir(term int64) string { return s.file(fmt.Sprintf("term-%d", term)) }
+// Size is that of the database file, or zero.
+func (s *Site) Size() int64 { return sizeOf(s.Path) }
 
-// ForgetTerms deletes Litestream's files. They are only copies of changes that the database holds.
-func (s *Site) ForgetTerms() error {
-	entries, err := os.ReadDir(s.Dir)
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Changes are the captured commits.
+func (s *Site) Changes() capture.Files { return capture.Files(s.file("changes")) }
+
+// Forget deletes the position and the captured commits. They are only copies of changes that the database holds.
+func (s *Site) Forget() error {
+	return errors.Join(os.RemoveAll(s.file(positionName)), os.RemoveAll(string(s.Changes())), s.ForgetFormat1())
+}
+
+// ForgetFormat1 deletes the directory for each term that the first release kept.
+func (s *Site) ForgetFormat1() (err error) {
+	entries, _ := os.ReadDir(s.Dir) // there may be none
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "term-") {
 			err = errors.Join(err, os.RemoveAll(s.file(entry.Name())))
@@ -151,39 +85,99 @@ func (s *Site) ForgetTerms() error {
 	return err
 }
 
-// Install moves a restored file into place. It returns where the old one was set aside, if there was one.
-//
-// The file gets the mode and owner of the old one, or else of the file called model.
-// If neither exists it gets the given mode, of which zero is private.
-func (s *Site) Install(restored, model string, mode fs.FileMode) (aside string, err error) {
-	r, found := rights.Of(s.Path, model)
-	if !found {
-		r = s.Rights().WithMode(mode)
+// Enlist readies a database that is one of a directory. A released library finds the socket through a link.
+func (s *Site) Enlist() error {
+	if held(s.file(lockName)) {
+		return ErrLocked
 	}
-	if err := r.Give(restored); err != nil {
+	link, target := s.file(supervisor.SocketName), filepath.Join(supervisor.SharedDir(".."), supervisor.SocketName)
+	if now, _ := os.Readlink(link); now != target {
+		if err := errors.Join(s.MakeDir(s.Dir), os.RemoveAll(link), os.Symlink(target, link)); err != nil {
+			return err
+		}
+	}
+	return s.Recover()
+}
+
+var suffixes = []string{"", "-wal", "-journal", "-shm"}
+
+// Delete deletes a database that is one of a directory, and all that is kept beside it.
+func (s *Site) Delete() error {
+	if err := s.discard(); err != nil {
+		return err
+	}
+	return os.RemoveAll(s.Dir)
+}
+
+func (s *Site) discard() error {
+	if err := s.CheckUnused(); err != nil {
+		return err
+	}
+	return s.Unlink()
+}
+
+// Unlink deletes the database's own files, the database first: without its WAL it would open, and lack commits.
+func (s *Site) Unlink() (err error) {
+	for _, suffix := range suffixes {
+		if err == nil {
+			err = os.RemoveAll(s.Path + suffix)
+		}
+	}
+	return err
+}
+
+// Restored is a database file that waits to be installed.
+type Restored struct {
+	Path string
+	// It gets the mode and owner of the file that it replaces, or else of the file called Model.
+	// If neither exists it gets Mode, of which zero is private.
+	Model string
+	Mode  fs.FileMode
+	// Overwrite says that the old file holds nothing that the replica lacks.
+	Overwrite bool
+}
+
+// Install moves a restored file into place. It returns where the old one was set aside, if there was one.
+func (s *Site) Install(restored Restored) (aside string, err error) {
+	r, found := rights.Of(s.Path, restored.Model)
+	if !found {
+		r = s.Rights().WithMode(restored.Mode)
+	}
+	if err := errors.Join(r.Give(restored.Path), os.MkdirAll(s.Dir, 0o700)); err != nil {
 		return "", err
+	}
+	if restored.Overwrite {
+		if err := s.discard(); err != nil {
+			return "", err
+		}
 	}
 	if aside, err = s.SetAside(); err != nil {
 		return "", err
 	}
 	defer s.Protect()
-	defer os.RemoveAll(s.file("scratch")) // the next Lock tries again
-	return aside, durable.Rename(restored, s.Path)
+	return aside, durable.Rename(restored.Path, s.Path)
 }
 
 const asideName = "aside"
 
+// Recover finishes a [Site.SetAside] that a crash has interrupted.
+func (s *Site) Recover() (err error) {
+	if exists(s.file(asideName)) {
+		_, err = s.SetAside()
+	}
+	return err
+}
+
 // SetAside moves the database, and any log that SQLite would apply to its replacement, into a
 // new directory beside it. They gather under a fixed name, so a crash cannot part them.
 func (s *Site) SetAside() (dir string, err error) {
-	if err := s.checkUnused(); err != nil {
+	if err := s.CheckUnused(); err != nil {
 		return "", err
 	}
-	if err := errors.Join(s.ForgetTerms(), s.SetFollower(false)); err != nil {
+	if err := errors.Join(s.Forget(), s.Unfollow()); err != nil {
 		return "", err
 	}
 	gathered := s.file(asideName)
-	suffixes := []string{"", "-wal", "-journal", "-shm"}
 	for _, suffix := range suffixes {
 		if from := s.Path + suffix; exists(from) {
 			if err := os.MkdirAll(gathered, 0o700); err != nil {
@@ -208,9 +202,9 @@ func (s *Site) SetAside() (dir string, err error) {
 	return dir, durable.Rename(gathered, dir)
 }
 
-// checkUnused looks for the lock that every connection in WAL mode holds for as long as it is open.
+// CheckUnused looks for the lock that every connection in WAL mode holds for as long as it is open.
 // https://sqlite.org/fileformat.html#the_lock_byte_page
-func (s *Site) checkUnused() error {
+func (s *Site) CheckUnused() error {
 	f, err := os.Open(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -225,20 +219,5 @@ func (s *Site) checkUnused() error {
 			return err
 		}
 	}
-	return fmt.Errorf("%s must be replaced, but another process has it open; stop that first", s.Path)
-}
-
-// IsFollower reports whether the database is a copy that follow keeps, with no commits of its own.
-func (s *Site) IsFollower() bool { return exists(s.file("follower")) }
-
-// SetFollower records that.
-func (s *Site) SetFollower(is bool) error {
-	if is {
-		defer s.Rights().Offer(s.file("follower"))
-		return os.WriteFile(s.file("follower"), nil, 0o600)
-	}
-	if err := os.RemoveAll(s.file("follower")); err != nil {
-		return err
-	}
-	return durable.Sync(s.Dir)
+	return fmt.Errorf("%s must be replaced or removed, but another process has it open; stop that first", s.Path)
 }

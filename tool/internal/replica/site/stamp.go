@@ -18,11 +18,12 @@ const StampFormat = 1
 
 // Stamp is the one row of that table. It is inside the database, so it travels with every copy.
 type Stamp struct {
-	Replica    string
+	Replica    string // in a directory, followed by a slash and the history
 	Term       int64
 	Parent     int64
 	ParentTXID ltx.TXID
-	// Closed is set after the term's last commit. A file that has it lacks nothing of the term.
+	// Closed is set when capturing stops. Parent is then the term itself, and ParentTXID the transaction
+	// that sets it. The first release left both as they were, and set it only once in a term.
 	Closed bool
 }
 
@@ -79,13 +80,14 @@ func (s *Site) Stamp(ctx context.Context) (stamp Stamp, err error) {
 	return stamp, err
 }
 
-// SetStamp stamps the file, which it creates if need be.
-func (s *Site) SetStamp(ctx context.Context, stamp Stamp) error {
+// Create makes an empty database, unless there is one.
+func (s *Site) Create(ctx context.Context) error {
+	if s.Size() > 0 {
+		return nil
+	}
 	return with(s.Path, "rwc", func(db *sql.DB) error {
-		if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = wal"); err != nil {
-			return err
-		}
-		return stamp.Write(ctx, db)
+		_, err := db.ExecContext(ctx, "PRAGMA journal_mode = wal")
+		return err
 	})
 }
 
@@ -99,8 +101,11 @@ func (stamp Stamp) Write(ctx context.Context, db *sql.DB) error {
 	return err
 }
 
-// Fold moves the WAL into the file, unless another process has it open, so that the file stands alone.
+// Fold deletes a WAL that is empty, unless another process has it open, so that the file stands alone.
 func (s *Site) Fold(ctx context.Context) error {
+	if sizeOf(s.Path+"-wal") > 0 {
+		return nil
+	}
 	return with(s.Path, "rw", func(db *sql.DB) error {
 		_, err := db.ExecContext(ctx, "SELECT count(*) FROM sqlite_schema") // the last connection to close does it
 		return err

@@ -9,18 +9,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/benbjohnson/litestream"
-	"github.com/benbjohnson/litestream/file"
 	"github.com/gofrs/flock"
-	"github.com/superfly/ltx"
 
 	"github.com/litepace/litepace/tool/internal/replica/durable"
 	"github.com/litepace/litepace/tool/internal/replica/rights"
@@ -33,9 +28,8 @@ import (
 // a writer stages its record, deletes everyone else's staged file, compares, and renames.
 // Of two writers that overlap, the later to look deletes the other's file or sees its result.
 type directory struct {
-	path     string
-	database string
-	log      *slog.Logger
+	path  string
+	model string
 }
 
 const (
@@ -44,7 +38,7 @@ const (
 	lockPatience = 500 * time.Millisecond
 )
 
-func openDirectory(path, database string, log *slog.Logger) (Store, error) {
+func openDirectory(path, model string) (Store, error) {
 	if unescaped, err := url.PathUnescape(path); err == nil {
 		path = unescaped
 	}
@@ -55,7 +49,7 @@ func openDirectory(path, database string, log *slog.Logger) (Store, error) {
 		path = strings.TrimPrefix(path, "localhost")
 	}
 	path, err := filepath.Abs(path)
-	return &directory{path, database, log}, err
+	return &directory{path, model}, err
 }
 
 func (d *directory) String() string { return "file://" + d.path }
@@ -66,7 +60,7 @@ func (d *directory) Prepare(context.Context) error {
 	if err := os.MkdirAll(d.path, 0o777); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
-	if r, found := rights.Of(d.database); found && absent != nil {
+	if r, found := rights.Of(d.model); found && absent != nil {
 		r.Offer(d.path)
 	}
 	return nil
@@ -74,30 +68,22 @@ func (d *directory) Prepare(context.Context) error {
 
 // rights are the database's. A standby that has none yet keeps those of the record.
 func (d *directory) rights() rights.Rights {
-	if r, found := rights.Of(d.database, filepath.Join(d.path, recordName)); found {
+	if r, found := rights.Of(d.model, filepath.Join(d.path, RecordName)); found {
 		return r
 	}
 	return rights.Private(d.path)
 }
 
-// Model is the term's last file of the lowest level, which was written most recently.
-func (d *directory) Model(term int64) string {
-	for _, level := range []int{0, 1, litestream.SnapshotLevel} {
-		dir := litestream.LTXLevelDir(filepath.Join(d.path, TermDir(term)), level)
-		entries, _ := os.ReadDir(dir) // with no model, a copy is private
-		for _, entry := range slices.Backward(entries) {
-			if _, _, err := ltx.ParseFilename(entry.Name()); err == nil {
-				return filepath.Join(dir, entry.Name())
-			}
-		}
-	}
-	return ""
+// Unmounted reports whether s is a directory that is not there.
+func Unmounted(s Store) bool {
+	_, err := os.Stat(s.Path(""))
+	return s.Path("") != "" && errors.Is(err, fs.ErrNotExist)
 }
 
 func versionOf(record []byte) Version { return Version(fmt.Sprintf("%x", sha256.Sum256(record))) }
 
 func (d *directory) Read(context.Context) ([]byte, Version, error) {
-	f, err := os.Open(filepath.Join(d.path, recordName))
+	f, err := os.Open(filepath.Join(d.path, RecordName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", nil
 	} else if err != nil {
@@ -126,7 +112,7 @@ func (d *directory) Swap(ctx context.Context, old Version, record []byte) (Versi
 	if _, current, err := d.Read(ctx); err != nil || current != old {
 		return "", cmp.Or(err, ErrConflict)
 	}
-	if err := os.Rename(staged, filepath.Join(d.path, recordName)); errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(staged, filepath.Join(d.path, RecordName)); errors.Is(err, fs.ErrNotExist) {
 		return "", ErrConflict
 	} else if err != nil {
 		return "", err
@@ -157,50 +143,4 @@ func (d *directory) dropStagedExcept(own string) error {
 		}
 	}
 	return err
-}
-
-func (d *directory) Holds(_ context.Context, dir string) (bool, error) {
-	entries, err := os.ReadDir(filepath.Join(d.path, dir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return len(entries) > 0, err
-}
-
-func (d *directory) Term(number int64) litestream.ReplicaClient {
-	client := file.NewReplicaClient(filepath.Join(d.path, TermDir(number)))
-	client.SetLogger(d.log)
-	return mounted{client, d}
-}
-
-// mounted fails while the replica is not there. Litestream would list it
-// as empty, and make it anew on whatever disk lies under the mount point.
-type mounted struct {
-	*file.ReplicaClient
-	root *directory
-}
-
-func (m mounted) check() error {
-	_, err := os.Stat(filepath.Join(m.root.path, recordName))
-	return err
-}
-
-func (m mounted) LTXFiles(ctx context.Context, level int, seek ltx.TXID, metadata bool) (ltx.FileIterator, error) {
-	if err := m.check(); err != nil {
-		return nil, err
-	}
-	return m.ReplicaClient.LTXFiles(ctx, level, seek, metadata)
-}
-
-func (m mounted) WriteLTXFile(ctx context.Context, level int, first, last ltx.TXID, r io.Reader) (*ltx.FileInfo, error) {
-	if err := m.check(); err != nil {
-		return nil, err
-	}
-	info, err := m.ReplicaClient.WriteLTXFile(ctx, level, first, last, r)
-	// Litestream has made the file and its directories private.
-	follow := m.root.rights()
-	for path := m.LTXFilePath(level, first, last); len(path) > len(m.root.path); path = filepath.Dir(path) {
-		follow.Offer(path)
-	}
-	return info, err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 
 func newDirectory(t *testing.T) (Store, string) {
 	path := filepath.Join(t.TempDir(), "replica")
-	s, err := Open(t.Context(), "file://"+path, "", slog.New(slog.DiscardHandler))
+	s, err := Open(t.Context(), "file://"+path, "")
 	if err == nil {
 		err = s.Prepare(t.Context())
 	}
@@ -61,17 +60,17 @@ func TestPausedWriterNeitherBlocksNorOverwrites(t *testing.T) {
 	if _, err := s.Swap(t.Context(), "", []byte("new")); err != nil {
 		t.Fatal(err)
 	}
-	if os.Rename(staged, filepath.Join(path, recordName)) == nil {
+	if os.Rename(staged, filepath.Join(path, RecordName)) == nil {
 		t.Error("the paused writer could finish its swap")
 	}
 }
 
 func TestUnmountedDirectoryIsNotEmpty(t *testing.T) {
 	s, path := newDirectory(t)
-	if _, err := s.Term(1).LTXFiles(t.Context(), 0, 0, false); err == nil {
+	if _, _, err := s.List(t.Context(), TermsDir, ""); err == nil {
 		t.Error("it was listed")
 	}
-	if _, err := s.Term(1).WriteLTXFile(t.Context(), 0, 1, 1, strings.NewReader("")); err == nil {
+	if _, err := s.Put(t.Context(), s.Key(File{Term: 1, Min: 1, Max: 1}), strings.NewReader("")); err == nil {
 		t.Error("it was written")
 	}
 	if entries, _ := os.ReadDir(path); len(entries) > 0 {

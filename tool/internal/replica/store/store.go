@@ -1,17 +1,18 @@
 // Package store reaches a replica: a directory, or a prefix in an S3 bucket.
 //
-//	lease.json   the one record that changes, and only by compare-and-swap
-//	terms/N/     the files of term N, which are a Litestream replica
+//	lease.json             the one record that changes, and only by compare-and-swap
+//	terms/N/               the LTX files that term N wrote, by level as Litestream keeps them
+//	databases/ID/terms/N/  the same for each database of a directory
+//	catalogs/              the list of those databases
 package store
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
 	"strings"
-
-	"github.com/benbjohnson/litestream"
+	"time"
 )
 
 // Version identifies one content of the lease record. It is empty when there is no record.
@@ -22,9 +23,25 @@ var (
 	ErrConflict = errors.New("the lease record has changed")
 	// ErrUnusable marks a failure that trying again will not mend.
 	ErrUnusable = errors.New("unusable replica")
+	// ErrThrottled is a store that takes only one write a second to a key.
+	ErrThrottled = errors.New("the store limits the rate of requests")
 )
 
-// Store is a replica. Its methods are safe for concurrent use.
+// Object is a stored file.
+type Object struct {
+	Key  string
+	Size int64
+	Time time.Time
+	Tag  string // changes with the content
+}
+
+// Content is what an upload reads, more than once if need be.
+type Content interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// Store is a replica. Its methods are safe for concurrent use, and try only once.
 type Store interface {
 	// String is the URL without its options, which may hold secrets.
 	fmt.Stringer
@@ -37,32 +54,35 @@ type Store interface {
 	Prepare(ctx context.Context) error
 	// Holds reports whether there is anything in a directory of the replica.
 	Holds(ctx context.Context, dir string) (bool, error)
-	// Term returns a client for the files of one term.
-	Term(number int64) litestream.ReplicaClient
-	// Model names a local file with the mode and owner that the database had in a term, if the store keeps those.
-	Model(term int64) string
+	// List returns one page of all that is under dir, in any order. The first and the last have no token.
+	List(ctx context.Context, dir, token string) (page []Object, next string, err error)
+	// Open reads an object from an offset, and to its end if size is zero. A missing one matches fs.ErrNotExist.
+	Open(ctx context.Context, key string, offset, size int64) (io.ReadCloser, error)
+	// Put stores an object whole or not at all.
+	Put(ctx context.Context, key string, content Content) (Object, error)
+	// Delete ignores objects that are missing.
+	Delete(ctx context.Context, keys []string) error
+	// Key is where a file is kept.
+	Key(File) string
+	// Path is where an object is on this machine, if it is. The file has its database's mode and owner.
+	Path(key string) string
 }
 
 const (
-	recordName = "lease.json"
-	// TermsDir has a directory for each term.
-	TermsDir = "terms"
-	// A record is about 200 bytes a term.
+	// RecordName is the key of the lease record.
+	RecordName     = "lease.json"
 	maxRecordBytes = 16 << 20
 )
 
-// TermDir is the directory of one term.
-func TermDir(number int64) string { return fmt.Sprintf("%s/%08d", TermsDir, number) }
-
 // Open returns the store at a file:// or s3:// URL. What it writes to a
-// directory gets the mode and owner of the file called database. A reader may name none.
-func Open(ctx context.Context, url, database string, log *slog.Logger) (Store, error) {
+// directory gets the mode and owner of the file called model. A reader may name none.
+func Open(ctx context.Context, url, model string) (Store, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(url), "://")
 	switch strings.ToLower(scheme) {
 	case "file":
-		return openDirectory(rest, database, log)
+		return openDirectory(rest, model)
 	case "s3":
-		return openBucket(ctx, "s3://"+rest, log)
+		return openBucket(ctx, "s3://"+rest)
 	}
 	return nil, errors.New("a replica is file:///DIRECTORY, or s3://BUCKET/PREFIX with ?endpoint=URL for a store other than Amazon's")
 }
