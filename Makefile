@@ -85,11 +85,14 @@ sanitize:
 
 # The tests that need outside programs are those in files with the build tag e2e.
 e2e_tests = ^($(shell grep -rlE '^//go:build e2e' $(1) | xargs grep -ho '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$
+# These drills are about the supervisor and the store, so a second engine would show nothing new.
+ONE_ENGINE := $(addprefix test/drill/,$(addsuffix _test.go,mistakes proof quirks released))
+ON_BOTH = test/integration $(filter-out $(ONE_ENGINE),$(wildcard test/drill/*.go))
 e2e: chromium sqlite3 zsh fish servers
 	go test -count=1 -tags e2e -run '$(call e2e_tests,examples)' ./examples/...
 	go -C tool test -count=1 -tags e2e -run '$(call e2e_tests,tool)' ./...
-	go -C test test -count=1 -tags e2e,$(FEATURES) -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration ./shipping
-	go -C test test -count=1 -tags e2e,$(ON_C) -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration
+	go -C test test -count=1 -tags e2e,$(FEATURES) -parallel=6 -timeout=20m -run '$(call e2e_tests,test)' ./drill ./integration ./shipping
+	go -C test test -count=1 -tags e2e,$(ON_C) -parallel=6 -timeout=20m -run '$(call e2e_tests,$(ON_BOTH))' ./drill ./integration
 
 drill: servers sqlite3
 	cd test/drill && go test -tags e2e,$(TAGS) -timeout=3h -run='^TestDrill' -full

@@ -69,6 +69,7 @@ func (s *shoppers) pause(w *world) time.Duration {
 
 // This is the example server behind the Caddyfile that comes with it.
 func TestDrillDeploy(t *testing.T) {
+	overlap(t)
 	var small []time.Duration
 	for _, megabytes := range size([]int{1}, []int{10, 1000}) {
 		t.Run(fmt.Sprint(megabytes, "_MB"), func(t *testing.T) {

@@ -22,15 +22,14 @@ const (
 )
 
 func onBothStores(t *testing.T, drill func(*world)) {
-	if !*full {
-		t.Parallel()
-	}
+	overlap(t)
 	t.Run("s3", func(t *testing.T) { drill(newS3World(t)) })
 	t.Run("file", func(t *testing.T) { drill(newWorld(t)) })
 }
 
 // In every other round nobody calls Sync, since one caller's Sync also saves the others' commits.
 func TestDrillKillThePrimary(t *testing.T) {
+	overlap(t)
 	for megabytes, rounds := range size(map[int]int{1: 2}, map[int]int{100: 20, 1000: 4}) {
 		t.Run(fmt.Sprint(megabytes, "_MB"), func(t *testing.T) { killThePrimary(newS3World(t), megabytes, rounds) })
 	}

@@ -47,31 +47,29 @@ func TestWrongDatabaseIsNamed(t *testing.T) {
 	w.contains(p.log(), "replicated="+w.path("a", "typo.db"), "opened=["+w.db("a"))
 }
 
-func TestMaxLagBoundsWhatIsLost(t *testing.T) {
-	for name, directory := range map[string]bool{"db": false, "dir": true} {
-		t.Run(name, func(t *testing.T) {
-			w, _ := newGatedWorld(t, httptest.NewServer)
-			w.directory = directory
-			const limit = 3 * time.Second
-			primary := w.first(1, "--max-lag", limit.String(), "--", "-busy-timeout", "2s")
-			load := primary.startLoad(0).progress(false)
-			w.gate.set(func(rw http.ResponseWriter, r *http.Request) bool {
-				return isFileUpload(r) && refuse(rw, r, 500, "InternalError")
-			})
-			began := time.Now()
-			primary.until("its health failed", func() bool { return primary.health().Error != "" })
-			load.clients.Wait()
-			w.contains(fmt.Sprint(load.errors), "--max-lag allows 3s")
-			if last := load.writes[len(load.writes)-1].at.Sub(began); last > limit+time.Second {
-				w.Errorf("a write succeeded %v after uploads had stopped", last)
-			}
-			w.equal(primary.do("get", isWhole), 1)
-			w.gate.set(nil)
-			primary.do("sync", "")
-			primary.commit(1)
-			load.allIn(w.restored(allEntries))
+func TestDrillMaxLagBoundsWhatIsLost(t *testing.T) {
+	withDBAndDir(t, func(t *testing.T, directory bool) {
+		w, _ := newGatedWorld(t, httptest.NewServer)
+		w.directory = directory
+		const limit = 3 * time.Second
+		primary := w.first(1, "--max-lag", limit.String(), "--", "-busy-timeout", "2s")
+		load := primary.startLoad(0).progress(false)
+		w.gate.set(func(rw http.ResponseWriter, r *http.Request) bool {
+			return isFileUpload(r) && refuse(rw, r, 500, "InternalError")
 		})
-	}
+		began := time.Now()
+		primary.until("its health failed", func() bool { return primary.health().Error != "" })
+		load.clients.Wait()
+		w.contains(fmt.Sprint(load.errors), "--max-lag allows 3s")
+		last := load.writes[len(load.writes)-1].at.Sub(began)
+		w.figure("with --max-lag %v, the last write succeeded %v after uploads had stopped", limit, last.Round(time.Millisecond))
+		w.target(last <= limit+time.Second, "no write succeeds more than a second past --max-lag")
+		w.equal(primary.do("get", isWhole), 1)
+		w.gate.set(nil)
+		primary.do("sync", "")
+		primary.commit(1)
+		load.allIn(w.restored(allEntries))
+	})
 }
 
 func TestFrozenApplicationGivesWay(t *testing.T) {
@@ -80,7 +78,7 @@ func TestFrozenApplicationGivesWay(t *testing.T) {
 	primary := w.first(1, "--lease", "3s", "--probe", "http://me:hunter2@"+address+"/pid", "--kill-after", "200ms", "--", "-addr", address)
 	standby := w.standby("b")
 	primary.do("exec", enter(1))
-	time.Sleep(time.Second) // for the probe to get an answer
+	primary.logs("the application answers --probe")
 	w.must(syscall.Kill(int(primary.number("pid", "")), syscall.SIGSTOP))
 	if strings.Contains(primary.exits(leaseLost, "stopped answering --probe", "released the lease"), "hunter2") {
 		w.Error("the log has the password")
@@ -105,41 +103,39 @@ func TestAddressOfAnotherProgramIsRefused(t *testing.T) {
 }
 
 func TestSingleStartsWhileTheStoreIsAway(t *testing.T) {
-	for name, directory := range map[string]bool{"db": false, "dir": true} {
-		t.Run(name, func(t *testing.T) {
-			w, _ := newGatedWorld(t, httptest.NewServer)
-			w.directory = directory
-			single := []string{"--single", "--lease", "1s"}
-			primary := w.first(1, single...)
-			primary.commit(1)
-			primary.kill()
-			w.gate.set(hangUp)
-			empty := w.run("b", single...)
-			for id := range int64(2) {
-				primary = w.run("a", single...).serves()
-				primary.do("exec", enter(2+id))
-				if w.contains(primary.health().Error, "away"); id == 0 {
-					primary.kill()
-				}
-			}
-			empty.exits(1)
-			w.gate.set(nil)
-			primary.commit(4)
-			w.equal(w.restored(allEntries), "1 2 3 4")
-			primary.stop()
-
-			other := w.run("b").serves()
-			other.commit(5)
-			other.stop()
-			w.gate.set(hangUp)
+	withDBAndDir(t, func(t *testing.T, directory bool) {
+		w, _ := newGatedWorld(t, httptest.NewServer)
+		w.directory = directory
+		single := []string{"--single", "--lease", "1s"}
+		primary := w.first(1, single...)
+		primary.commit(1)
+		primary.kill()
+		w.gate.set(hangUp)
+		empty := w.run("b", single...)
+		for id := range int64(2) {
 			primary = w.run("a", single...).serves()
-			primary.do("exec", enter(6))
-			w.gate.set(nil)
-			primary.exits(leaseLost, "both kept")
-			w.equal(w.run("a", single...).serves().entries(), "1 2 3 4 5")
-			w.equal(w.read(w.setAside("a")[0], allEntries), "1 2 3 4 6")
-		})
-	}
+			primary.do("exec", enter(2+id))
+			if w.contains(primary.health().Error, "away"); id == 0 {
+				primary.kill()
+			}
+		}
+		empty.exits(1)
+		w.gate.set(nil)
+		primary.commit(4)
+		w.equal(w.restored(allEntries), "1 2 3 4")
+		primary.stop()
+
+		other := w.run("b").serves()
+		other.commit(5)
+		other.stop()
+		w.gate.set(hangUp)
+		primary = w.run("a", single...).serves()
+		primary.do("exec", enter(6))
+		w.gate.set(nil)
+		primary.exits(leaseLost, "both kept")
+		w.equal(w.run("a", single...).serves().entries(), "1 2 3 4 5")
+		w.equal(w.read(w.setAside("a")[0], allEntries), "1 2 3 4 6")
+	})
 }
 
 func TestSingleStartsWhileItsDiskIsNotMounted(t *testing.T) {
@@ -161,20 +157,18 @@ func TestReplicaOfPlainLitestreamIsNamed(t *testing.T) {
 }
 
 func TestOldLeaseRecordIsRefused(t *testing.T) {
-	for name, directory := range map[string]bool{"db": false, "dir": true} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.directory = directory
-			w.first(1).stop()
-			old, err := os.ReadFile(w.path("replica", "lease.json"))
-			w.must(err)
-			primary := w.run("a").serves()
-			primary.commit(1)
-			primary.until("it had checked the replica", func() bool { return !primary.health().CheckedAt.IsZero() })
-			time.Sleep(100 * time.Millisecond)
-			primary.stop()
-			w.must(os.WriteFile(w.path("replica", "lease.json"), old, 0o666))
-			w.run("b").exits(1, "the lease record is older")
-		})
-	}
+	withDBAndDir(t, func(t *testing.T, directory bool) {
+		w := newWorld(t)
+		w.directory = directory
+		w.first(1).stop()
+		old, err := os.ReadFile(w.path("replica", "lease.json"))
+		w.must(err)
+		primary := w.run("a").serves()
+		primary.commit(1)
+		primary.until("it had checked the replica", func() bool { return !primary.health().CheckedAt.IsZero() })
+		time.Sleep(100 * time.Millisecond)
+		primary.stop()
+		w.must(os.WriteFile(w.path("replica", "lease.json"), old, 0o666))
+		w.run("b").exits(1, "the lease record is older")
+	})
 }

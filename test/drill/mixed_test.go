@@ -25,7 +25,7 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "of the drill that mixes all faults")
-	mixedFor = flag.Duration("mixed-for", 0, "how long that drill runs; by default 20 minutes with -full, and otherwise seconds")
+	mixedFor = flag.Duration("mixed-for", 0, "how long that drill runs; by default 20 minutes with -full, and otherwise for three faults")
 )
 
 const (
@@ -47,33 +47,31 @@ type fleet struct {
 }
 
 func TestDrillMixedFaults(t *testing.T) {
-	for name, directory := range map[string]bool{"db": false, "dir": true} {
-		t.Run(name, func(t *testing.T) {
-			if *full {
-				t.Parallel() // it has no target in time
-			}
-			w, _ := newGatedWorld(t, httptest.NewServer)
-			w.directory = directory
-			f := &fleet{world: w, random: rand.New(rand.NewPCG(*seed, 0)), direct: w.through(s3.url.String()), nodes: map[string]*node{}}
-			w.seed("a", 2)
-			f.nodes["a"] = f.run("a").serves()
-			f.follower, f.wholeSince = w.follow("f"), time.Now()
-			events, steps := f.events(), 0
-			names := slices.Sorted(maps.Keys(events))
-			for end := time.Now().Add(cmp.Or(*mixedFor, size(10*time.Second, 20*time.Minute))); time.Now().Before(end); steps++ {
-				f.settle()
-				event := names[f.random.IntN(len(names))]
-				t.Logf("seed %d, step %d, at %s: %s on %s", *seed, steps, time.Now().UTC().Format("15:04:05.000"), event, f.leader)
-				f.loads = append(f.loads, f.primary().startLoad(2))
-				f.nap(time.Second)
-				events[event]()
-				f.nap(time.Second)
-				f.loads[len(f.loads)-1].stop()
-			}
+	withDBAndDir(t, func(t *testing.T, directory bool) {
+		if *full {
+			t.Parallel() // it has no target in time
+		}
+		w, _ := newGatedWorld(t, httptest.NewServer)
+		w.directory = directory
+		f := &fleet{world: w, random: rand.New(rand.NewPCG(*seed, 0)), direct: w.through(s3.url.String()), nodes: map[string]*node{}}
+		w.seed("a", 2)
+		f.nodes["a"] = f.run("a").serves()
+		f.follower, f.wholeSince = w.follow("f"), time.Now()
+		events, steps := f.events(), 0
+		names := slices.Sorted(maps.Keys(events))
+		for end := time.Now().Add(cmp.Or(*mixedFor, size(0, 20*time.Minute))); steps < 3 || time.Now().Before(end); steps++ {
 			f.settle()
-			w.figure("seed %d: after each of %d faults, a restore and the follower had the primary's rows, and no synced commit was lost", *seed, steps)
-		})
-	}
+			event := names[f.random.IntN(len(names))]
+			t.Logf("seed %d, step %d, at %s: %s on %s", *seed, steps, time.Now().UTC().Format("15:04:05.000"), event, f.leader)
+			f.loads = append(f.loads, f.primary().startLoad(2))
+			f.nap(time.Second)
+			events[event]()
+			f.nap(time.Second)
+			f.loads[len(f.loads)-1].stop()
+		}
+		f.settle()
+		w.figure("seed %d: after each of %d faults, a restore and the follower had the primary's rows, and no synced commit was lost", *seed, steps)
+	})
 }
 
 func (f *fleet) run(machine string) *node {

@@ -29,11 +29,23 @@ type world struct {
 	bin       string // of litepace and the application, if they are not today's
 }
 
-// newWorld has a file:// replica.
-func newWorld(t *testing.T) *world {
+// overlap lets the short forms, which mostly wait, run side by side.
+func overlap(t *testing.T) {
 	if !*full {
 		t.Parallel()
 	}
+}
+
+// withDBAndDir runs a drill under --db and under --dir.
+func withDBAndDir(t *testing.T, drill func(t *testing.T, directory bool)) {
+	overlap(t)
+	t.Run("db", func(t *testing.T) { drill(t, false) })
+	t.Run("dir", func(t *testing.T) { drill(t, true) })
+}
+
+// newWorld has a file:// replica.
+func newWorld(t *testing.T) *world {
+	overlap(t)
 	return newQuietWorld(t)
 }
 

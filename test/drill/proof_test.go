@@ -83,6 +83,7 @@ func (w *world) verify() *process { return w.litepace("verify", "--replica", w.r
 const mended = "the replica can be restored again"
 
 func TestDrillDamageUnderALivePrimaryIsMended(t *testing.T) {
+	overlap(t)
 	for name, damage := range map[string]func(*world, string){"missing": (*world).lose, "damaged": (*world).garble} {
 		t.Run(name, func(t *testing.T) {
 			onBothStores(t, func(w *world) {

@@ -122,6 +122,7 @@ func TestDownloadGoesOnWhereItBroke(t *testing.T) {
 }
 
 func TestListingThatIsNeverAnswered(t *testing.T) {
+	overlap(t)
 	for name, hangs := range map[string]int32{"once": 1, "ever": 1000} {
 		t.Run(name, func(t *testing.T) {
 			w, _ := newGatedWorld(t, httptest.NewServer)

@@ -71,6 +71,7 @@ func TestRollingUpgrade(t *testing.T) {
 }
 
 func TestFilesOfTheReleaseGoOn(t *testing.T) {
+	overlap(t)
 	for name, end := range map[string]func(*process){"stopped": (*process).stop, "killed": (*process).kill} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -92,18 +93,16 @@ func TestFilesOfTheReleaseGoOn(t *testing.T) {
 }
 
 func TestApplicationOnTheReleasedLibrary(t *testing.T) {
-	for name, directory := range map[string]bool{"db": false, "dir": true} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.directory = directory
-			w.seed("a", 1)
-			var command []string
-			primary := released(w, func() (n *node) { n, command = w.newNode("a"); return n })
-			primary.process = w.supervise(w.db("a"), []string{"--max-lag", "10s", "--log-level", "debug"}, command...)
-			stop := w.repeat(primary.serves().step("exec", churn))
-			w.watchWAL("a", 2)
-			stop()
-			primary.replicated()
-		})
-	}
+	withDBAndDir(t, func(t *testing.T, directory bool) {
+		w := newWorld(t)
+		w.directory = directory
+		w.seed("a", 1)
+		var command []string
+		primary := released(w, func() (n *node) { n, command = w.newNode("a"); return n })
+		primary.process = w.supervise(w.db("a"), []string{"--max-lag", "10s", "--log-level", "debug"}, command...)
+		stop := w.repeat(primary.serves().step("exec", churn))
+		w.watchWAL("a", 2)
+		stop()
+		primary.replicated()
+	})
 }

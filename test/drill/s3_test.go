@@ -116,6 +116,10 @@ func (s *s3Server) makeBucket() error {
 	for ; ; time.Sleep(100 * time.Millisecond) {
 		_, made := client.CreateBucket(ctx, &awss3.CreateBucketInput{Bucket: aws.String(bucket)})
 		_, err := client.PutObject(ctx, &awss3.PutObjectInput{Bucket: aws.String(bucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})
+		// Until SeaweedFS has made its seven volumes, it takes a lone write but fails several at once.
+		if volumes, _ := filepath.Glob(filepath.Join(s.dir, bucket+"_*.dat")); err == nil && *minio == "" && len(volumes) < 7 {
+			err = errors.New("it has too few volumes")
+		}
 		if err == nil {
 			return nil
 		} else if ctx.Err() != nil {

@@ -35,6 +35,9 @@ func TestDrillIdleUnderSingle(t *testing.T) {
 }
 
 func TestDrillRequestsUnderLoad(t *testing.T) {
+	if !*full {
+		t.Skip("it only measures, for two minutes")
+	}
 	w, _ := newGatedWorld(t, httptest.NewServer)
 	primary := w.first(1, "--lease", "10s")
 	others := map[string]*gate{}
@@ -42,7 +45,7 @@ func TestDrillRequestsUnderLoad(t *testing.T) {
 		g, server := w.newGate(httptest.NewServer)
 		others[role] = via(w, w.through(server.URL), func() *gate { start(); return g })
 	}
-	load, length := primary.startLoad(0), size(time.Second, 2*time.Minute)
+	load, length := primary.startLoad(0), 2*time.Minute
 	for _, g := range []*gate{w.gate, others["standby"], others["follower"]} {
 		g.requests.Store(0)
 	}

@@ -92,7 +92,7 @@ func (s *supervisor) supervise(group *child.Group) (unresponsive error) {
 	defer stopServing()
 	go s.watchFiles(serving, group)
 	if s.Probe != "" {
-		go func() { probed <- probe(serving, &http.Transport{DisableKeepAlives: true}, s.Probe, s.Lease) }()
+		go func() { probed <- probe(serving, &http.Transport{DisableKeepAlives: true}, s.Probe, s.Lease, s.Log) }()
 	}
 	var drained, kill <-chan time.Time
 	var killAt time.Time

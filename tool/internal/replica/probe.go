@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"time"
@@ -15,14 +16,23 @@ var errUnresponsive = errors.New("the application has stopped answering --probe"
 
 // probe returns an error once an application that has answered at a URL has not done so for patience.
 // An answer is any status below 500. It returns nil when ctx ends.
-func probe(ctx context.Context, transport http.RoundTripper, address string, patience time.Duration) error {
+func probe(ctx context.Context, transport http.RoundTripper, address string, patience time.Duration, log *slog.Logger) error {
 	var answered time.Time
+	warnAt := time.Now().Add(max(patience, time.Minute))
 	for lease.Sleep(ctx, min(patience/10, time.Second)) {
 		err := ask(ctx, transport, address, patience/2)
-		if err == nil {
+		switch {
+		case ctx.Err() != nil:
+		case err == nil:
+			if answered.IsZero() {
+				log.Info("the application answers --probe")
+			}
 			answered = time.Now()
-		} else if !answered.IsZero() && time.Since(answered) >= patience && ctx.Err() == nil {
+		case !answered.IsZero() && time.Since(answered) >= patience:
 			return fmt.Errorf("%w: %w", errUnresponsive, err)
+		case answered.IsZero() && time.Now().After(warnAt):
+			log.Warn("the application has never answered --probe, so a hang would go unnoticed; check the URL", "error", err)
+			warnAt = time.Now().Add(time.Hour)
 		}
 	}
 	return nil

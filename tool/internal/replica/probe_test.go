@@ -3,7 +3,9 @@ package replica
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -28,13 +30,17 @@ func TestProbeGivesUpOnlyOnAnApplicationThatHasAnswered(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), never)
 			defer cancel()
 			began := time.Now()
+			var log strings.Builder
 			err := probe(ctx, application(func(r *http.Request) (*http.Response, error) {
 				if status := c.status(int(time.Since(began).Seconds())); status != 0 {
 					return &http.Response{StatusCode: status, Body: http.NoBody}, nil
 				}
 				<-r.Context().Done()
 				return nil, r.Context().Err()
-			}), "http://127.0.0.1/", patience)
+			}), "http://127.0.0.1/", patience, slog.New(slog.NewTextHandler(&log, nil)))
+			if warned := strings.Contains(log.String(), "never answered"); warned != (name == "never answers") {
+				t.Errorf("%s: the log is %q", name, &log)
+			}
 			if took := time.Since(began); (took-c.givesUp).Abs() > 2*time.Second || errors.Is(err, errUnresponsive) != (c.givesUp != never) {
 				t.Errorf("%s: %v after %v", name, err, took)
 			}
