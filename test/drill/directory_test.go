@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -132,10 +133,11 @@ func TestDirectoryOfAnApplicationThatIsNotBuiltOnLitepace(t *testing.T) {
 
 // peakMemory is the most that a process has had resident.
 func (p *process) peakMemory() (bytes int64) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	if err != nil {
+	if runtime.GOOS != "linux" {
 		p.w.Skip("only Linux tells a process's peak memory")
 	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	p.w.must(err)
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	_, err = fmt.Sscan(rest, &bytes)
 	p.w.must(err)
@@ -147,12 +149,13 @@ func TestDrillManyDatabases(t *testing.T) {
 	w.directory = true
 	total, busy := size(120, 1000), size(10, 50)
 	name := func(i int) string { return fmt.Sprintf("t%04d.db", i) }
-	primary := w.first(1, "--lease", "10s")
+	lease := size(longLease, 10*time.Second).String()
+	primary := w.first(1, "--lease", lease)
 	for i := range total {
 		primary.create(name(i), 0)
 	}
 	direct := w.through(s3.url.String())
-	standby := via(w, direct, func() *node { return w.standby("b", "--lease", "10s") })
+	standby := via(w, direct, func() *node { return w.standby("b", "--lease", lease) })
 	var commits atomic.Int64
 	var writers []func() error
 	for i := range busy {

@@ -91,7 +91,12 @@ func NewGroup(locks []*os.File) (*Group, error) {
 
 // KillAt moves the deadline.
 func (g *Group) KillAt(deadline lease.Instant) {
+	// One try that cannot block: a timeout could pass on a busy machine before the write began.
 	// A guard that is dead or stopped leaves the deadline to the supervisor, which watches it too.
-	_ = g.deadlines.SetWriteDeadline(time.Now().Add(10 * time.Millisecond))
-	_ = binary.Write(g.deadlines, binary.BigEndian, deadline)
+	if pipe, err := g.deadlines.SyscallConn(); err == nil {
+		_ = pipe.Write(func(fd uintptr) bool {
+			_, _ = syscall.Write(int(fd), binary.BigEndian.AppendUint64(nil, uint64(deadline)))
+			return true
+		})
+	}
 }

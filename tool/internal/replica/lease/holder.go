@@ -126,11 +126,11 @@ func (h *Holder) Fault() error {
 }
 
 func (h *Holder) schedule(lease time.Duration) {
-	percent := time.Duration(renewAt)
+	percent := int64(renewAt)
 	if h.single {
 		percent = singleRenewAt
 	}
-	h.renewIn.Store(int64(lease / 100 * percent))
+	h.renewIn.Store(int64(lease) / 100 * percent)
 }
 
 func (h *Holder) due() Instant { return Instant(h.renewedAt.Load() + h.renewIn.Load()) }

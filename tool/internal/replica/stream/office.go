@@ -7,15 +7,21 @@ import (
 	"github.com/litepace/litepace/tool/internal/replica/history"
 )
 
+// parallelPuts keeps the backlogs of many databases from crowding out the renewal of the lease.
+const parallelPuts = 32
+
 // Office is what all streams of a primary upload through. Under --single it may open after they have started.
 type Office struct {
 	opened   chan struct{}
+	putting  chan struct{} // has an element for each upload in progress
 	book     *catalog.Book
 	uploaded func(f history.File, local string)
 }
 
 // NewOffice returns one that is not open yet.
-func NewOffice() *Office { return &Office{opened: make(chan struct{})} }
+func NewOffice() *Office {
+	return &Office{opened: make(chan struct{}), putting: make(chan struct{}, parallelPuts)}
+}
 
 // Open lets uploads begin. Each is reported, with its local file, before it counts.
 func (o *Office) Open(book *catalog.Book, uploaded func(f history.File, local string)) {

@@ -216,6 +216,12 @@ func (u *uploader) putAll(first, last ltx.TXID) bool {
 }
 
 func (u *uploader) put(txid ltx.TXID, first bool) error {
+	select {
+	case u.Office.putting <- struct{}{}:
+		defer func() { <-u.Office.putting }()
+	case <-u.ctx.Done():
+		return context.Cause(u.ctx)
+	}
 	if err := u.book.Err(); err != nil {
 		return err
 	}
