@@ -3,6 +3,7 @@
 package drill
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
@@ -10,9 +11,15 @@ import (
 )
 
 // idleRequests counts those of a minute, once the last commits are uploaded.
+// The very last is the library's own, which stores the query planner's statistics a minute after Open.
 func (w *world) idleRequests() int64 {
-	time.Sleep(7 * time.Second)
+	time.Sleep(time.Minute + 15*time.Second)
 	before := w.gate.requests.Load()
+	w.gate.set(func(_ http.ResponseWriter, r *http.Request) bool {
+		w.Log(time.Now().UTC().Format(time.TimeOnly), r.Method, r.URL)
+		return false
+	})
+	defer w.gate.set(nil)
 	time.Sleep(time.Minute)
 	return w.gate.requests.Load() - before
 }
