@@ -77,4 +77,3 @@ const (
 
 // KeepWALBytes is the size to which the supervisor cuts a larger WAL file when it starts over.
 const KeepWALBytes = 48 << 20
-
