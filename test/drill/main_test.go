@@ -21,13 +21,14 @@ import (
 var full = flag.Bool("full", false, "run the drills at full size, one at a time, and print their figures")
 
 // patience bounds waits for things that must happen. It is not a speed target.
-const patience = 90 * time.Second
+var patience = 90 * time.Second
 
 // binDir holds litepace, the drills' application and the example server.
 var binDir = os.Getenv("DRILL_BIN")
 
 func TestMain(m *testing.M) {
 	flag.Parse()
+	patience = size(patience, 5*time.Minute) // for the first upload of 1 GB
 	if binDir == "" {
 		binDir = scratchDir()
 		defer os.RemoveAll(binDir)
