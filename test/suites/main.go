@@ -16,7 +16,7 @@ import (
 var (
 	checkouts = flag.String("from", "", "a folder with copies of modules, each under its suite's name, to use in place of downloads")
 	library   = flag.String("library", "..", "the folder of the library")
-	verbose   = flag.Bool("v", false, "print the output of tests that pass only on mattn")
+	verbose   = flag.Bool("v", false, "print the output of tests that fail")
 )
 
 func main() {
@@ -69,10 +69,15 @@ func (s suite) compare() (row string, err error) {
 	if len(wanted) == 0 {
 		return "not run", errors.New("no test passes on mattn")
 	}
+	for name, result := range results[onMattn] {
+		if *verbose && !result.passed {
+			log.Printf("%s on %s:\n%s", name, onMattn, result.output)
+		}
+	}
 	var differences []string
 	for _, name := range wanted {
 		for _, d := range []driver{onC, onPure} {
-			if results[d][name].passed {
+			if results[d][name].passed || d == onPure && s.needsC {
 				continue
 			}
 			if differences = append(differences, name); *verbose {

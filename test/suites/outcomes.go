@@ -68,7 +68,7 @@ func (w workspace) test(d driver) (outcomes, error) {
 		return nil, err
 	}
 	args := []string{
-		"test", "-json", "-count=1", "-vet=off", "-p=1", "-skip", skip,
+		"test", "-json", "-count=1", "-vet=off", "-p=1", "-timeout=5m", "-skip", skip,
 		"-tags=sqlite_fts5,sqlite_math_functions", "-ldflags=-X github.com/mattn/go-sqlite3.driverName=mattn",
 	}
 	for _, folder := range w.packages {

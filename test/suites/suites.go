@@ -11,6 +11,7 @@ type suite struct {
 	ownTypes string
 	// unrelated is a file of tests that open no database, and depend on the clock.
 	unrelated string
+	needsC    bool // for FTS4
 	// differ names the tests that pass only on mattn. docs/migrating.md has their reasons.
 	differ, differWithoutC []string
 }
@@ -27,7 +28,7 @@ var suites = []suite{
 		name: "goose", module: "github.com/pressly/goose/v3@v3.29.0", packages: []string{".", "database", "tests/gomigrations/success", "tests/gomigrations/error"},
 		swaps: []string{`_ "modernc.org/sqlite"`, `_ "github.com/mattn/go-sqlite3"`, `sql.Open("sqlite",`, `sql.Open("sqlite3",`},
 	},
-	{name: "cfssl", module: "github.com/cloudflare/cfssl@v1.7.2", packages: []string{"certdb/sql", "api/revoke", "api/certadd", "cli/revoke", "cli/ocsprefresh"}},
-	{name: "yarr", module: "github.com/nkanaev/yarr@1052735535ce962b0ee14b9ce93e4298f88371af", packages: []string{"src/storage"}},
+	{name: "cfssl", module: "github.com/cloudflare/cfssl@v1.6.5", packages: []string{"certdb/sql", "api/revoke", "api/certadd", "cli/revoke", "cli/ocsprefresh"}},
+	{name: "yarr", module: "github.com/nkanaev/yarr@1052735535ce962b0ee14b9ce93e4298f88371af", packages: []string{"src/storage"}, needsC: true},
 	{name: "ntfy", module: "heckel.io/ntfy/v2@v2.13.0", packages: []string{"user"}},
 }

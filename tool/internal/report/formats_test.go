@@ -59,6 +59,8 @@ func TestSVG(t *testing.T) {
 	withOthers.Cases = slices.Insert(withOthers.Cases, 0, awkwardRun().Cases[0])
 	wantText(t, svgText(t, withOthers), "as a multiple of recipe", "batch", "1.70×", "mixed, read", "4.58×", "1.59×", "quick run")
 	wantText(t, svgText(t, awkwardRun()), `<b id="planted">`)
+	withOthers.Cases = append(withOthers.Cases, fake.Case("everyday", "mix", fake.Target("litepace", 700), fake.Target("recipe", 100)))
+	wantText(t, svgText(t, withOthers), "everyday mix", "7.00×")
 
 	err := SVG(io.Discard, fake.Run(fake.Case("server", "c", fake.Target("litepace", 1))))
 	if err == nil || !strings.Contains(err.Error(), "both litepace and recipe") {

@@ -15,22 +15,24 @@ import (
 const headlineExperiment = "server"
 
 // SVG writes one chart of Litepace's throughput as a multiple of the baseline's.
-// It shows the server experiment or, in a run without that, the first.
+// It shows the server experiment or, in a run without that, the first; and then the everyday mix.
 func SVG(w io.Writer, run *results.Run) error {
 	first := run.Cases[max(0, slices.IndexFunc(run.Cases, func(c results.Case) bool { return c.Experiment == headlineExperiment }))]
 	ratios := chart.Bars{
-		Title: first.Experiment + ": Litepace's throughput, as a multiple of " + baselineName(first),
+		Title: "Litepace's throughput, as a multiple of " + baselineName(first),
 		Axis:  describeMachine(run.Machine), Width: 560, Ratios: true,
 	}
 	if run.Quick {
 		ratios.Axis += "; quick run"
 	}
 	for _, c := range run.Cases {
-		if c.Experiment != first.Experiment || baselineName(c) != baselineName(first) {
-			continue
-		}
 		for _, r := range stats.RankAll(c) {
-			ratios.Bars = append(ratios.Bars, ratioBars(r)...)
+			switch {
+			case c.Experiment == first.Experiment && baselineName(c) == baselineName(first):
+				ratios.Bars = append(ratios.Bars, ratioBars(r, strings.TrimPrefix(r.Title(), c.Experiment+"/"), c.Baseline)...)
+			case c.Experiment == "everyday" && c.Name == "mix":
+				ratios.Bars = append(ratios.Bars, ratioBars(r, "everyday mix", first.Baseline)...)
+			}
 		}
 	}
 	if ratios.Bars == nil {
@@ -52,8 +54,8 @@ func baselineName(c results.Case) string {
 }
 
 // ratioBars returns a bar for each engine that ran.
-func ratioBars(r stats.Ranking) (bars []chart.Bar) {
-	baseline, ok := r.Find(r.Case.Baseline)
+func ratioBars(r stats.Ranking, label, against string) (bars []chart.Bar) {
+	baseline, ok := r.Find(against)
 	if !ok || baseline.Throughput.Center == 0 {
 		return nil
 	}
@@ -63,8 +65,7 @@ func ratioBars(r stats.Ranking) (bars []chart.Bar) {
 			continue
 		}
 		versus := own.Versus(baseline.Summary)
-		label := strings.TrimPrefix(r.Title(), r.Case.Experiment+"/") + engine.suffix
-		bar := chart.Bar{Label: label, Figure: versus.String(), Value: versus.Ratio, Color: chart.Neutral}
+		bar := chart.Bar{Label: label + engine.suffix, Figure: versus.String(), Value: versus.Ratio, Color: chart.Neutral}
 		if versus.Significant && versus.Ratio > 1 {
 			bar.Color = chart.Accent
 		}
