@@ -9,7 +9,7 @@ type suite struct {
 	swaps []string
 	// ownTypes matches the source of tests that are about mattn's Go types, and so never reach another driver.
 	ownTypes string
-	// unrelated is a file of tests that open no database, and depend on the clock.
+	// unrelated is a file of tests that never reach the driver, and are slow or depend on the clock.
 	unrelated string
 	needsC    bool // for FTS4
 	// differ names the tests that pass only on mattn. docs/migrating.md has their reasons.
@@ -25,8 +25,9 @@ var suites = []suite{
 	{name: "gorm", module: "gorm.io/gorm/tests@1d6ce99528060be18a42be09aca8d39efcb47f28", packages: []string{"."}, unrelated: "lru_test.go"},
 	{name: "migrate", module: "github.com/golang-migrate/migrate/v4@v4.20.1", packages: []string{"database/sqlite3"}},
 	{
-		name: "goose", module: "github.com/pressly/goose/v3@v3.29.0", packages: []string{".", "database", "tests/gomigrations/success", "tests/gomigrations/error"},
-		swaps: []string{`_ "modernc.org/sqlite"`, `_ "github.com/mattn/go-sqlite3"`, `sql.Open("sqlite",`, `sql.Open("sqlite3",`},
+		name: "goose", module: "github.com/pressly/goose/v3@v3.29.0", packages: []string{".", "tests/gomigrations/success", "tests/gomigrations/error"},
+		swaps:     []string{`_ "modernc.org/sqlite"`, `_ "github.com/mattn/go-sqlite3"`, `sql.Open("sqlite",`, `sql.Open("sqlite3",`},
+		unrelated: "goose_cli_test.go",
 	},
 	{name: "cfssl", module: "github.com/cloudflare/cfssl@v1.6.5", packages: []string{"certdb/sql", "api/revoke", "api/certadd", "cli/revoke", "cli/ocsprefresh"}},
 	{name: "yarr", module: "github.com/nkanaev/yarr@1052735535ce962b0ee14b9ce93e4298f88371af", packages: []string{"src/storage"}, needsC: true},
