@@ -25,8 +25,10 @@ func benchmarkDelay(b *testing.B, path string, pause time.Duration, write func(d
 	db := openAt(b, path, litepace.Options{}, "CREATE TABLE t(n); INSERT INTO t VALUES (0)")
 	yielded := make(chan time.Time, 1)
 	go func() {
-		for range litepace.Watch[int](b.Context(), db, "SELECT n FROM t") {
-			yielded <- time.Now()
+		for _, err := range litepace.Watch[int](b.Context(), db, "SELECT n FROM t") {
+			if err == nil {
+				yielded <- time.Now()
+			}
 		}
 	}()
 	<-yielded
