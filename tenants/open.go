@@ -99,15 +99,9 @@ func stampOf(path string) (stamp, error) {
 	return stamp{info.Size(), info.ModTime().UnixNano()}, nil
 }
 
-// remove deletes the database first: without its WAL it would open, and lack commits.
-func remove(_ context.Context, path string) error {
+func remove(ctx context.Context, path string) error {
 	if _, err := stampOf(path); err != nil {
 		return err
 	}
-	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
-		if err := os.Remove(path + suffix); err != nil && !os.IsNotExist(err) {
-			return err
-		}
-	}
-	return nil
+	return litepace.Remove(ctx, path)
 }

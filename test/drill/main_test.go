@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 		info, _ := debug.ReadBuildInfo()
 		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 		build("../../tool", fmt.Sprint("-race=", race), "./cmd/litepace")
-		build(".", "-tags="+map[bool]string{true: "litepace_c,sqlite_fts5,sqlite_math_functions"}[testengine.C], "./testdata/app", "github.com/litepace/litepace/examples/server")
+		build(".", "-tags="+map[bool]string{true: "litepace_c,sqlite_fts5,sqlite_math_functions"}[testengine.C], "./testdata/app", "./testdata/customers", "github.com/litepace/litepace/examples/server")
 	}
 	defer s3.stop()
 	m.Run()
