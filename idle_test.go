@@ -92,3 +92,17 @@ func TestAWatcherHearsOfAWriteAfterIdling(t *testing.T) {
 		equal(t, yields(), "[][a]")
 	})
 }
+
+// A connection that opened the new file would give it the old one's WAL.
+func TestAnIdleDatabaseRefusesAFileThatHasReplacedItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path, other := tempPath(t), tempPath(t)
+		must(t, openAt(t, other, litepace.Options{}, "CREATE TABLE other(a)").Close())
+		db := openAt(t, path, litepace.Options{}, items)
+		goIdle()
+		must(t, os.Rename(other, path))
+		mentions(t, inserts(db, "a")(), "replaced")
+		must(t, db.Close())
+		equal(t, get[string](t, openAt(t, copyFiles(t, path, ""), litepace.Options{Mode: litepace.Immutable}, ""), "SELECT name FROM sqlite_schema"), "other")
+	})
+}

@@ -44,7 +44,7 @@ type Database struct {
 	claim    *claim        // otherwise
 	exists   atomic.Bool   // so a missing file has been deleted, and must not be made anew
 	walPath  string        // set by the first connection
-	file     os.FileInfo   // likewise, for package stdlib
+	file     os.FileInfo   // likewise, unless the file may be replaced under its readers
 	budget   budget
 	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses atomic.Uint64

@@ -131,7 +131,7 @@ func (c *Conn) findFiles() error {
 	}
 	if !c.db.exists.Load() {
 		c.db.walPath = databases[0][2] + "-wal"
-		if c.db.Lax && c.db.Access != InMemory {
+		if c.db.Access == ReadWrite || c.db.Lax && c.db.Access != InMemory {
 			c.db.file, _ = os.Stat(c.db.Path) // without it, the name is trusted
 		}
 	}

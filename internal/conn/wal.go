@@ -66,6 +66,9 @@ func (d *Database) HasWAL() bool {
 
 // Hold is [engine.Engine.Hold] for the file that the connections have opened.
 func (d *Database) Hold() (release func(), err error) {
+	if d.Moved() {
+		return nil, os.ErrNotExist
+	}
 	return d.Engine.Hold(strings.TrimSuffix(d.walPath, "-wal"))
 }
 
