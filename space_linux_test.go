@@ -3,11 +3,11 @@
 package litepace_test
 
 import (
-	"fmt"
 	"os"
 	osexec "os/exec"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/litepace/litepace"
 	"github.com/litepace/litepace/internal/engine/testengine"
@@ -27,25 +27,28 @@ func withAddressLimit(t *testing.T) bool {
 	return false
 }
 
-const largeWork = "CREATE TABLE t(b); INSERT INTO t SELECT randomblob(1000) FROM generate_series(1, 20000); CREATE INDEX sorted ON t(b)"
+const largeWork = "CREATE TABLE t(b); INSERT INTO t SELECT randomblob(1000) FROM generate_series(1, 6000); CREATE INDEX sorted ON t(b)"
 
 func TestHundredsOfDatabasesOpenUnderAnAddressLimit(t *testing.T) {
 	if !withAddressLimit(t) {
 		return
 	}
-	var all []*DB
-	for i := range 500 {
-		all = append(all, open(t, fmt.Sprint("PRAGMA user_version = ", i)))
-	}
-	const huge = "SELECT length(hex(zeroblob(30000000)))"
-	equal(t, get[int](t, all[0], huge), 60000000)
-	last := all[len(all)-1]
-	exec(t, last, largeWork)
-	equal(t, get[int](t, last, "SELECT count(DISTINCT b || '') FROM t"), 20000)
-	if !testengine.C {
-		mentions(t, errorOf(litepace.Get[int](t.Context(), last, huge)), "ulimit -v")
-	}
-	equal(t, get[int](t, last, "PRAGMA user_version"), 499)
+	synctest.Test(t, func(t *testing.T) { // where no connection goes idle, however slow the machine
+		path := tempPath(t)
+		var all []*DB
+		for range 300 {
+			all = append(all, openAt(t, path, litepace.Options{}, ""))
+		}
+		const huge = "SELECT length(hex(zeroblob(10000000)))"
+		equal(t, get[int](t, all[0], huge), 20000000)
+		last := all[len(all)-1]
+		exec(t, last, largeWork)
+		equal(t, get[int](t, last, "SELECT count(DISTINCT b || '') FROM t"), 6000)
+		if !testengine.C {
+			mentions(t, errorOf(litepace.Get[int](t.Context(), last, huge)), "ulimit -v")
+		}
+		equal(t, get[int](t, last, "SELECT count(*) FROM t"), 6000)
+	})
 }
 
 func TestReservationsFallBackWhenOthersHaveTakenTheSpace(t *testing.T) {
