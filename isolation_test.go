@@ -356,22 +356,27 @@ func TestScriptsShareSavepointsWithOtherCalls(t *testing.T) {
 	equal(t, names(t, maintained), "kept")
 }
 
-func TestAStatementsOwnDeadlineHoldsInAGroup(t *testing.T) {
-	db := open(t, items)
+func TestAStatementsOwnContextHoldsInAGroup(t *testing.T) {
+	var cancel func()
+	db := openAt(t, tempPath(t), litepace.Options{BusyTimeout: time.Hour, OnConnect: func(_ context.Context, c *litepace.Conn) error {
+		return c.Define(litepace.Function{Name: "cancel", Call: func([]any) (any, error) {
+			cancel()
+			return "", nil
+		}})
+	}}, items)
 	hurried := func(query string, after func(*Tx, error) error) func() error {
 		return writes(db, func(ctx context.Context, tx *Tx) error {
-			ctx, cancel := context.WithTimeout(ctx, 5*time.Millisecond)
-			defer cancel()
+			ctx, cancel = context.WithCancel(ctx)
 			return after(tx, errorOf(tx.Exec(ctx, query)))
 		})
 	}
 	errs := inOneGroup(t, db, inserts(db, "first"),
-		hurried(runaway+"SELECT count(*) FROM forever", func(tx *Tx, err error) error {
-			is(t, err, context.DeadlineExceeded)
+		hurried(runaway+"SELECT count(cancel()) FROM forever", func(tx *Tx, err error) error {
+			is(t, err, context.Canceled)
 			return errorOf(tx.Exec(t.Context(), "INSERT INTO items(name) VALUES ('second')"))
 		}),
-		hurried("INSERT INTO items(name) SELECT value FROM generate_series(1, 50000)", func(_ *Tx, err error) error {
-			is(t, err, context.DeadlineExceeded)
+		hurried("INSERT INTO items(name) SELECT value || cancel() FROM generate_series(1, 5000)", func(_ *Tx, err error) error {
+			is(t, err, context.Canceled)
 			return nil
 		}))
 	must(t, errors.Join(errs[:2]...))

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/litepace/litepace"
@@ -69,7 +70,7 @@ func TestTemporaryDataSpillsWhereverItCan(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("SQLITE_TMPDIR", "")
 			t.Setenv("TMPDIR", test.tempDir)
-			db := openAt(t, test.path, withSetUp(litepace.Options{CacheBytes: 1 << 20}, "PRAGMA hard_heap_limit = 8000000"), rows)
+			db := openAt(t, test.path, withSetUp(litepace.Options{CacheBytes: 1 << 20, BusyTimeout: time.Hour}, "PRAGMA hard_heap_limit = 8000000"), rows)
 			errs := inOneGroup(t, db, execs(db, "UPDATE t SET k = -k"), execs(db, "UPDATE t SET pad = randomblob(4000)"),
 				execs(db, "UPDATE t SET k = iif(rowid = 600, 1, -k), pad = zeroblob(4000) WHERE rowid <= 600"))
 			must(t, errors.Join(errs[0], errs[1]))
@@ -83,6 +84,10 @@ func TestTemporaryDataSpillsWhereverItCan(t *testing.T) {
 }
 
 func TestOnlyAConnectionThatHasGrownIsReplaced(t *testing.T) {
+	synctest.Test(t, replaceGrownConnections) // where none goes idle, however slow the machine
+}
+
+func replaceGrownConnections(t *testing.T) {
 	var connections atomic.Int64
 	db := openAt(t, tempPath(t), litepace.Options{Readers: 1, OnConnect: func(context.Context, *litepace.Conn) error {
 		connections.Add(1)
