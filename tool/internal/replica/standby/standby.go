@@ -33,7 +33,7 @@ type Copies struct {
 	cancel  context.CancelFunc
 	stopped chan struct{}
 	records chan lease.Record
-	current bool // as last logged
+	passes  int // that have succeeded in a row
 
 	mu     sync.Mutex
 	lock   *os.File // nil while another process has it
@@ -134,10 +134,11 @@ func (c *Copies) advance(ctx context.Context, record lease.Record, all catalog.H
 		}
 		advances.Go(func() error { return f.keep(ctx, c.store, h, to, asOf, c.log) })
 	}
-	if current := advances.Wait() == nil && len(live) > 0; current != c.current && ctx.Err() == nil {
-		if c.current = current; current {
-			c.log.Info("the standby's copy is current")
-		}
+	// The first pass may be a long download. Only the second brings the commits that were made meanwhile.
+	if advances.Wait() != nil || len(live) == 0 || ctx.Err() != nil {
+		c.passes = 0
+	} else if c.passes++; c.passes == 2 {
+		c.log.Info("the standby's copy is current")
 	}
 }
 
