@@ -169,6 +169,11 @@ func TestRetentionKeepsWhatItsPeriodNeeds(t *testing.T) {
 		return len(merged) > 0 && gone("00000001") && gone("00000002/ltx/0/"+second) &&
 			gone("00000002/ltx/9/0000000000000001-0000000000000001.ltx")
 	})
+	primary.until("it deleted the state of its start", func() bool {
+		early := w.restore(w.db("early"), "--at", began, "--force")
+		<-early.ended
+		return strings.Contains(early.log(), "nothing is kept")
+	})
 	load.flawless()
 	primary.stop()
 	load.allIn(w.restored(allEntries))

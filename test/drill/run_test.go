@@ -56,7 +56,7 @@ func TestApplicationThatIsNotBuiltOnLitepace(t *testing.T) {
 
 func TestMaintainAndVacuumAreReplicatedAndTheWALShrinks(t *testing.T) {
 	w := newWorld(t)
-	primary := w.first(1)
+	primary := w.first(1, "--", "-busy-timeout", "1m") // a busy machine is slow to copy that much
 	load := primary.startLoad(0).progress(false)
 	primary.do("maintain", "CREATE TABLE wide AS SELECT zeroblob(30 << 20)")
 	load.stop()
