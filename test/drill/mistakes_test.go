@@ -106,7 +106,7 @@ func TestSingleStartsWhileTheStoreIsAway(t *testing.T) {
 	withDBAndDir(t, func(t *testing.T, directory bool) {
 		w, _ := newGatedWorld(t, httptest.NewServer)
 		w.directory = directory
-		single := []string{"--single", "--lease", "1s"}
+		single := []string{"--single", "--lease", "10s"}
 		primary := w.first(1, single...)
 		primary.commit(1)
 		primary.kill()
