@@ -219,7 +219,10 @@ func (g *generator) sharedStep() call {
 	case 1:
 		return call{Via: viaGet, Script: []statement{g.returning()}}
 	default:
-		return g.writeStep()
+		c := g.writeStep()
+		// Between the rows of a loop the other goroutines may write, so only its first row is one step.
+		c.Breaks = c.Breaks || c.Via == viaEach
+		return c
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,7 +52,8 @@ func TestALargeDatabaseStreamsInConstantMemory(t *testing.T) {
 	must(t, err)
 	counts.add("bytes in the file", int(file.Size()))
 
-	// The race detector has its own memory for each byte that is used.
+	// The race detector has its own memory for each byte that is used, and keeps it when that was garbage.
+	defer debug.SetGCPercent(debug.SetGCPercent(5))
 	allowedKiB := int(options.CacheBytes>>10)*2 + 16<<10
 	db = open(t, path, options, "")
 	before, next := measureUsage(t), 0
