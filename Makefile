@@ -80,8 +80,10 @@ test:
 	go -C test test -race -tags $(ON_C) ./...
 	@if [ "$$(go env GOOS)" = linux ]; then $(MAKE) --no-print-directory sanitize; else echo "Skipping make sanitize: Go has -asan only on Linux."; fi
 
+# A goroutine that exits through C frames leaves their red zones on the stack, which later calls would be blamed for.
+# And with -asan, Go allocates more.
 sanitize:
-	GOEXPERIMENT=cgocheck2 go test -asan -tags $(ON_C) $(LIBRARY) ./internal/engine/c
+	GOEXPERIMENT=cgocheck2 go test -asan -skip 'EndsItsGoroutine|AllocatesLittle' -tags $(ON_C) $(LIBRARY) ./internal/engine/c
 
 # The tests that need outside programs are those in files with the build tag e2e.
 e2e_tests = ^($(shell grep -rlE '^//go:build e2e' $(1) | xargs grep -ho '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$

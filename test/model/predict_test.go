@@ -64,6 +64,7 @@ func (p *prediction) transaction() (answer, error) {
 }
 
 // orphans lists the violations of foreign keys, where SQLite does not enforce them but the library does.
+// It knows them by the value of their key, as a rebuilt table has new rowids.
 func (p *prediction) orphans() ([]string, error) {
 	if p.top.Via != viaMaintain {
 		return nil, nil
@@ -74,7 +75,7 @@ func (p *prediction) orphans() ([]string, error) {
 		return nil, err
 	}
 	for _, key := range keys {
-		query := fmt.Sprintf("SELECT '%s', '%s', id, ref FROM main.%[1]s WHERE ref NOT NULL", key[0], key[1])
+		query := fmt.Sprintf("SELECT '%s', '%s', ref, row_number() OVER (PARTITION BY ref) FROM main.%[1]s WHERE ref NOT NULL", key[0], key[1])
 		if p.compile(fmt.Sprint("SELECT id FROM main.", key[1])) == nil {
 			query += fmt.Sprintf(" AND ref NOT IN (SELECT id FROM main.%s)", key[1])
 		}

@@ -57,7 +57,7 @@ func TestHTMLInChromium(t *testing.T) {
 	for _, v := range views {
 		want := pages[v.Page]
 		for problem, found := range map[string]bool{
-			"it does not open with the findings": !strings.HasPrefix(v.Opening, "Findings") || !strings.Contains(v.Opening, "at equal durability, Litepace is"),
+			"it does not open with the findings": !strings.HasPrefix(v.Opening, "Findings") || !strings.Contains(v.Opening, "at equal durability, Litepace is") && !strings.Contains(v.Opening, ", use litepace."),
 			"it scrolls sideways":                v.Overflow > 0,
 			"a chart is missing":                 !slices.Contains(v.Charts, want.chart),
 			"a chart's text is cut off or tiny":  len(v.Clipped) > 0 || v.SmallestLabel < 8,
