@@ -384,6 +384,19 @@ func TestAStatementsOwnContextHoldsInAGroup(t *testing.T) {
 	equal(t, names(t, db), "first second")
 }
 
+func TestARollbackSaysIfItsReadsWereNeverCommitted(t *testing.T) {
+	db := open(t, items)
+	errs := inOneGroup(t, db, inserts(db, "lost"), func() error {
+		tx, err := db.SQL().Begin()
+		if err != nil {
+			return err
+		}
+		return errors.Join(tx.QueryRow("SELECT name FROM items").Scan(new(string)), tx.Rollback())
+	}, execs(db, "INSERT OR ROLLBACK INTO items(name) VALUES ('lost')"))
+	is(t, errs[1], litepace.ErrAborted)
+	equal(t, names(t, db), "")
+}
+
 func TestExplainOnlyReads(t *testing.T) {
 	db := open(t, items+"; CREATE TABLE child(item REFERENCES items ON DELETE CASCADE); INSERT INTO items VALUES (1, 'a'); INSERT INTO child VALUES (1)")
 	must(t, db.Read(t.Context(), func(_ context.Context, tx *Tx) error {

@@ -98,7 +98,10 @@ var errRolledBack = errors.New("litepace: rolled back by its caller")
 func (t sqlTx) Commit() error { return t.tx.end(t.ctx, nil) }
 
 func (t sqlTx) Rollback() error {
-	_ = t.tx.end(t.ctx, errRolledBack) // whatever the error, nothing was written
+	// Whatever the error, nothing was written. But this one says that what was read may never have been committed.
+	if err := t.tx.end(t.ctx, errRolledBack); errors.Is(err, ErrAborted) {
+		return err
+	}
 	return nil
 }
 
