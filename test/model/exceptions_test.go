@@ -50,7 +50,7 @@ func exceptionFor(e event, round []event) exception {
 		return wasClosed
 	case e.wasAborted() && meanwhile(event.mayHaveRolledBack):
 		return wasAborted
-	case e.mayHaveRolledBack() && meanwhile(event.wasAborted):
+	case e.mayHaveRolledBack() && (meanwhile(event.wasAborted) || meanwhile(event.mayHaveRunAgain)):
 		return sawAbortedWork // it may have collided with a row that its own rollback then took away
 	default:
 		return ""
@@ -62,6 +62,11 @@ func (e event) mayShareCommit() bool {
 }
 
 func (e event) wasAborted() bool { return e.mayShareCommit() && e.got.Err == aborted }
+
+// mayHaveRunAgain covers package stdlib, which repeats an aborted statement and tells nobody.
+func (e event) mayHaveRunAgain() bool {
+	return e.call.StandIn && e.call.stateless() && e.mayShareCommit()
+}
 
 func (e event) mayHaveRolledBack() bool {
 	return e.mayShareCommit() && e.got.Err != success && failedWithRollback(e.call, e.got)

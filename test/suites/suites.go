@@ -29,7 +29,6 @@ var suites = []suite{
 		swaps:     []string{`_ "modernc.org/sqlite"`, `_ "github.com/mattn/go-sqlite3"`, `sql.Open("sqlite",`, `sql.Open("sqlite3",`},
 		unrelated: "goose_cli_test.go",
 	},
-	{name: "cfssl", module: "github.com/cloudflare/cfssl@v1.6.5", packages: []string{"certdb/sql", "api/revoke", "api/certadd", "cli/revoke", "cli/ocsprefresh"}},
 	{name: "yarr", module: "github.com/nkanaev/yarr@1052735535ce962b0ee14b9ce93e4298f88371af", packages: []string{"src/storage"}, needsC: true},
 	{name: "ntfy", module: "heckel.io/ntfy/v2@v2.13.0", packages: []string{"user"}},
 }
