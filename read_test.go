@@ -233,7 +233,7 @@ func TestALookupAllocatesLittle(t *testing.T) {
 			t.Fatal(p, err)
 		}
 	})
-	if allocations > 3 {
+	if allocations > 2 {
 		t.Fatalf("%v allocations", allocations)
 	}
 }

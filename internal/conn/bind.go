@@ -143,7 +143,7 @@ func (s *Stmt) bind(src *argSource) (*Stmt, error) {
 	}
 	// Copies, so that the caller's args can stay on its stack.
 	s.args.Values, s.args.Lists = append(s.args.Values[:0], values...), slices.Clone(src.args.Lists)
-	if err := s.c.noteUse(s, src.args.Session); err != nil {
+	if err := s.c.noteUse(s, src.args.KeepSession()); err != nil {
 		_ = s.Finish() // it has not run
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"reflect"
 	"time"
+	"unsafe"
 
 	"github.com/litepace/litepace/internal/dberr"
 )
@@ -150,4 +151,11 @@ func ofKind(v reflect.Value) (Value, error) {
 	default:
 		return Value{}, fmt.Errorf("SQLite cannot store a %s; implement driver.Valuer or use litepace.JSON", v.Type())
 	}
+}
+
+// KeepSession returns Session for storing. Escape analysis does not tell fields apart, so storing it directly
+// would move every call's Values to the heap. The counters are there already, and stay reachable through a.
+func (a *Args) KeepSession() *Counters {
+	address := uintptr(unsafe.Pointer(a.Session))
+	return *(**Counters)(unsafe.Pointer(&address))
 }

@@ -197,7 +197,7 @@ func (w *Writer) Exec(ctx context.Context, query string, args *value.Args, into 
 	r, _ := w.requests.Get().(*request)
 	r.ctx, r.call, r.query, r.rows = ctx, caller.Method("Exec"), query, into
 	// Copies, so that the caller's args can stay on its stack.
-	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists), Session: args.Session}
+	r.args = value.Args{Values: append(r.args.Values, args.Values...), Names: slices.Clone(args.Names), Lists: slices.Clone(args.Lists), Session: args.KeepSession()}
 
 	w.submit(r)
 
