@@ -43,7 +43,7 @@ func (r row) check() error {
 }
 
 func TestALargeDatabaseStreamsInConstantMemory(t *testing.T) {
-	rows, path, counts := sized(40_000, 10_000_000), tempPath(t), newTally(t)
+	rows, path, counts := sized(80_000, 10_000_000), tempPath(t), newTally(t)
 	options := litepace.Options{CacheBytes: sized[int64](1<<20, 64<<20)}
 	db := open(t, path, options, "")
 	fillRows(t, db, rows)
@@ -53,8 +53,9 @@ func TestALargeDatabaseStreamsInConstantMemory(t *testing.T) {
 	counts.add("bytes in the file", int(file.Size()))
 
 	// The race detector has its own memory for each byte that is used, and keeps it when that was garbage.
+	// On a busy machine that reaches 20 MiB, so the short form allows half of what keeping the rows would take.
 	defer debug.SetGCPercent(debug.SetGCPercent(5))
-	allowedKiB := int(options.CacheBytes>>10)*2 + 16<<10
+	allowedKiB := int(options.CacheBytes>>10)*2 + sized(38<<10, 16<<10)
 	db = open(t, path, options, "")
 	before, next := measureUsage(t), 0
 	for r, err := range litepace.Each[row](t.Context(), db, "SELECT * FROM rows") {
