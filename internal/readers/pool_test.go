@@ -82,6 +82,19 @@ func TestWaitersAreServedInOrder(t *testing.T) {
 	})
 }
 
+func TestOnlyItsLastHolderTakesASlotThatHasAnHeir(t *testing.T) {
+	p := &Pool{slots: make([]slot, 2)}
+	mine, other := &p.slots[0], &p.slots[1]
+	other.index = 1
+	mine.heir.Store(new(waiter))
+	other.heir.Store(new(waiter))
+	conntest.Equal(t, p.tryAny(nil), nil)
+	conntest.Equal(t, p.tryAny(mine), mine)
+	conntest.Equal(t, p.tryAny(mine), nil)
+	other.heir.Store(nil)
+	conntest.Equal(t, p.tryAny(mine), other)
+}
+
 func TestTurnsShortenAsTheQueueGrows(t *testing.T) {
 	conntest.Equal(t, [3]time.Duration{turnFor(1, 2), turnFor(40, 2), turnFor(1000, 2)}, [3]time.Duration{longestTurn, 25 * time.Microsecond, shortestTurn})
 }

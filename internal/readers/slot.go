@@ -100,13 +100,15 @@ func (p *Pool) busy(wanted string) error {
 		p.db.BusyTimeout, wanted, age.Round(time.Millisecond), oldest)
 }
 
-func (p *Pool) tryAny(first *slot) *slot {
+// tryAny leaves the other slots to their heirs. Such a slot is mostly free for only a moment between
+// two queries on another core, and taking it would leave that core with nothing to run.
+func (p *Pool) tryAny(own *slot) *slot {
 	i := 0
-	if first != nil {
-		i = first.index
+	if own != nil {
+		i = own.index
 	}
 	for range p.slots {
-		if s := &p.slots[i]; s.tryLock() {
+		if s := &p.slots[i]; (s == own || s.heir.Load() == nil) && s.tryLock() {
 			return s
 		}
 		if i++; i == len(p.slots) {
