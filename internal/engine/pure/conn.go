@@ -9,6 +9,7 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/litepace/litepace/internal/engine"
+	"github.com/litepace/litepace/internal/value"
 )
 
 type conn struct {
@@ -16,6 +17,7 @@ type conn struct {
 	vfsName   string
 	stopped   func() bool       // nil while nothing may be interrupted
 	authorize engine.Authorizer // during Prepare
+	fetched   []value.Value     // the last batch, whose room the next one reuses
 
 	heap      heap
 	heapLimit int // the heap is not looked at more closely while it is smaller

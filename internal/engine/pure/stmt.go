@@ -14,7 +14,6 @@ type stmt struct {
 	big      []int // the parameters whose values are worth freeing
 	running  bool
 	cells    []sqlite3.Value // where SQLite kept the last row
-	row      []value.Value
 }
 
 func (s *stmt) ReadOnly() bool { return s.raw.ReadOnly() }
@@ -98,8 +97,9 @@ func (s *stmt) Change(args *value.Args, readsID bool) (engine.Effect, error) {
 	return effect, err
 }
 
-// Fetch returns one row: a call costs nothing here, and the row need not be copied.
-func (s *stmt) Fetch(args *value.Args, _ int, _ bool) (_ engine.Batch, err error) {
+// Fetch copies nothing, so it stops at a row that points into SQLite's memory. Rows of numbers share the cost of a call.
+func (s *stmt) Fetch(args *value.Args, limit int, _ bool) (_ engine.Batch, err error) {
+	const enoughCells = 96
 	defer s.c.guard(enter(), &err)
 	raw, first := s.raw, !s.running
 	if first {
@@ -108,23 +108,28 @@ func (s *stmt) Fetch(args *value.Args, _ int, _ bool) (_ engine.Batch, err error
 			return engine.Batch{}, s.c.translate(err)
 		}
 	}
-	if !raw.Step() {
-		return engine.Batch{Done: raw.Err() == nil}, s.c.translate(raw.Err())
-	}
-	if first && len(s.row) != raw.ColumnCount() {
-		s.row, s.cells = make([]value.Value, raw.ColumnCount()), make([]sqlite3.Value, raw.ColumnCount())
-	}
-	row, cells := s.row, s.cells[:len(s.row)]
-	// A row is a run of adjacent registers, so if the first is where it was, all are.
-	if len(cells) > 0 && cells[0] != raw.ColumnValue(0) {
-		for i := range cells {
-			cells[i] = raw.ColumnValue(i)
+	values, rows := s.c.fetched[:0], 0
+	for borrows := false; !borrows && rows < limit && len(values) < enoughCells; rows++ {
+		if !raw.Step() {
+			return engine.Batch{Cells: values, Rows: rows, Done: raw.Err() == nil}, s.c.translate(raw.Err())
 		}
+		if first && len(s.cells) != raw.ColumnCount() {
+			s.cells = make([]sqlite3.Value, raw.ColumnCount())
+		}
+		first = false
+		// A row is a run of adjacent registers, so if the first is where it was, all are.
+		if len(s.cells) > 0 && s.cells[0] != raw.ColumnValue(0) {
+			for i := range s.cells {
+				s.cells[i] = raw.ColumnValue(i)
+			}
+		}
+		for _, cell := range s.cells {
+			v := cellValue(cell)
+			values, borrows = append(values, v), borrows || v.Data != ""
+		}
+		s.c.fetched = values
 	}
-	for i := range row {
-		row[i] = cellValue(cells[i])
-	}
-	return engine.Batch{Cells: row, Rows: 1}, nil
+	return engine.Batch{Cells: values, Rows: rows}, nil
 }
 
 func (s *stmt) Reset() (err error) {
