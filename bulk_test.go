@@ -54,6 +54,15 @@ func TestBulkCallsAreAtomic(t *testing.T) {
 	equal(t, names(t, db), "kept")
 }
 
+func TestBulkCallsFollowTheSchema(t *testing.T) {
+	db := open(t, "CREATE TABLE things(id INTEGER PRIMARY KEY, name)")
+	for i, key := range []string{"INTEGER", "INT", "INTEGER"} {
+		exec(t, db, "DROP TABLE things; CREATE TABLE things(name, id "+key+" PRIMARY KEY)")
+		affects(t, 1)(litepace.InsertMany(t.Context(), db, "things", []item{{0, key}}))
+		equal(t, get[item](t, db, "SELECT * FROM things"), item{int64(1 - i%2), key})
+	}
+}
+
 func TestBulkNamesAreNames(t *testing.T) {
 	const table = `order"; DROP TABLE items; --`
 	db := open(t, `CREATE TABLE "order""; DROP TABLE items; --"("group" INT PRIMARY KEY, "a ""b"" %s?", user_id, twice AS (user_id * 2))`)

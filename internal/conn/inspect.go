@@ -1,11 +1,13 @@
 package conn
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/value"
 )
 
@@ -18,7 +20,7 @@ func (c *Conn) pragma(text string) (string, error) {
 }
 
 // Inspect runs one of our own statements, uncached and unchecked, and returns its rows as text.
-func (c *Conn) Inspect(query string, texts ...string) (rows [][]string, err error) {
+func (c *Conn) Inspect(query string, texts ...string) ([][]string, error) {
 	if c.broken {
 		return nil, errBroken(query)
 	}
@@ -27,6 +29,23 @@ func (c *Conn) Inspect(query string, texts ...string) (rows [][]string, err erro
 		return nil, c.translate(query, err)
 	}
 	defer c.finalize(stmt)
+	return c.textRows(stmt, query, texts)
+}
+
+// inspectOften is Inspect for a constant query, which stays compiled.
+func (c *Conn) inspectOften(query string, texts ...string) ([][]string, error) {
+	stmt, err := c.controlStmt(query)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := c.textRows(stmt, query, texts)
+	if !c.broken {
+		err = cmp.Or(err, c.translate(query, stmt.Reset()))
+	}
+	return rows, err
+}
+
+func (c *Conn) textRows(stmt engine.Stmt, query string, texts []string) (rows [][]string, err error) {
 	var args value.Args
 	for _, text := range texts {
 		args.Values = append(args.Values, value.String(text))

@@ -61,7 +61,7 @@ func (c *Conn) TableColumns(table string) ([]TableColumn, error) {
 	if strings.IndexByte(table, 0) >= 0 {
 		return nil, dberr.New(dberr.Misuse, "", "the table name %q contains a NUL byte", table)
 	}
-	rows, err := c.Inspect(tableColumns, table)
+	rows, err := c.inspectOften(tableColumns, table)
 	if err == nil && len(rows) == 0 {
 		err = dberr.New(dberr.Generic, "", "no such table: %s", table)
 	}

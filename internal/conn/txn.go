@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/litepace/litepace/internal/dberr"
+	"github.com/litepace/litepace/internal/engine"
 	"github.com/litepace/litepace/internal/value"
 )
 
@@ -124,18 +125,25 @@ func (c *Conn) runUnwatched(query string) error {
 }
 
 // runControl runs one of our own constant statements, which stay compiled.
-func (c *Conn) runControl(query string) (err error) {
-	if c.broken {
-		return errBroken(query)
+func (c *Conn) runControl(query string) error {
+	stmt, err := c.controlStmt(query)
+	if err != nil {
+		return err
 	}
-	stmt := c.control[query]
-	if stmt == nil {
+	return c.translate(query, stmt.Run(&noArgs))
+}
+
+func (c *Conn) controlStmt(query string) (stmt engine.Stmt, err error) {
+	if c.broken {
+		return nil, errBroken(query)
+	}
+	if stmt = c.control[query]; stmt == nil {
 		if stmt, _, err = c.raw.Prepare(query, nil); err != nil {
-			return c.translate(query, err)
+			return nil, c.translate(query, err)
 		}
 		c.control[query] = stmt
 	}
-	return c.translate(query, stmt.Run(&noArgs))
+	return stmt, nil
 }
 
 var noArgs value.Args
