@@ -187,7 +187,9 @@ func TestAReaderKeepsItsSlotForATurn(t *testing.T) {
 			}
 			return nil
 		})
-		if turns := len(slices.Compact(order)); turns > queries/10 {
+		// Without turns it changes hands after every second query. Under the race detector it does after about
+		// every fifth, because sync.Pool then forgets at random which slot a core had.
+		if turns := len(slices.Compact(order)); turns > 2*queries/3 {
 			t.Fatalf("the slot changed hands %d times in %d queries", turns, 2*queries)
 		}
 	})
