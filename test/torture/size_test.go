@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime/debug"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,15 +52,16 @@ func TestALargeDatabaseStreamsInConstantMemory(t *testing.T) {
 	must(t, err)
 	counts.add("bytes in the file", int(file.Size()))
 
-	// The race detector has its own memory for each byte that is used, and keeps it when that was garbage.
-	// On a busy machine that reaches 20 MiB, so the short form allows half of what keeping the rows would take.
-	defer debug.SetGCPercent(debug.SetGCPercent(5))
-	allowedKiB := int(options.CacheBytes>>10)*2 + sized(38<<10, 16<<10)
+	allowedKiB := int(options.CacheBytes>>10)*2 + 16<<10
 	db = open(t, path, options, "")
 	before, next := measureUsage(t), 0
 	for r, err := range litepace.Each[row](t.Context(), db, "SELECT * FROM rows") {
 		if err = errors.Join(err, r.check()); err != nil || r.ID != next {
 			t.Fatalf("row %d came in place of %d: %v", r.ID, next, err)
+		}
+		// The race detector keeps its own memory for garbage too, and on a busy machine the collector falls behind.
+		if next%500 == 0 {
+			runtime.GC()
 		}
 		if next++; next%(rows/10) == 1 {
 			grown := measureUsage(t).memoryKiB - before.memoryKiB
