@@ -73,11 +73,12 @@ type Conn struct {
 	written   Tables // by a Writer, since its last commit
 	walExtent int64  // taken from raw, and not yet reported by WALBytes
 
-	index    *Version // in shared memory; may be nil
-	pageSize int
-	attached bool
-	claims   []*claim // on attached files
-	layout   layout
+	committing bool     // one of Database.committers
+	index      *Version // in shared memory; may be nil
+	pageSize   int
+	attached   bool
+	claims     []*claim // on attached files
+	layout     layout
 }
 
 // Watch makes statements fail with stop's error once it has one. Nil watches nothing.
@@ -105,7 +106,9 @@ func (c *Conn) abandon() {
 func (c *Conn) forget() {
 	c.broken, c.released, c.schemaKnown, c.index = true, true, false, nil
 	c.activity.Set(nil) // it points into a statement, and so would keep all of the connection's memory
-	c.db.connections.Add(-1)
+	if c.db.connections.Add(-1); c.committing {
+		c.countCommit()
+	}
 	c.returnShare()
 	for _, held := range c.claims {
 		held.release()

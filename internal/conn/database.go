@@ -46,9 +46,12 @@ type Database struct {
 	walPath  string        // set by the first connection
 	file     os.FileInfo   // likewise, unless the file may be replaced under its readers
 	budget   budget
-	commits  atomic.Uint64 // stands in for the WAL index, which a database in memory lacks
 	analyses atomic.Uint64
 	listener atomic.Pointer[Listener]
+
+	// These stand in for the WAL index, which a database in memory lacks.
+	commits    atomic.Uint64
+	committers atomic.Int32 // connections that may have made a commit that is not counted yet
 
 	connections atomic.Int32
 }

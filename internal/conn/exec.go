@@ -108,6 +108,7 @@ func (s *Stmt) run() (Result, error) {
 		defer c.db.commits.Add(1)
 	}
 	defer c.count(s)
+	s.mayAutocommit()
 	switch {
 	case s.raw == nil:
 		return Result{}, nil

@@ -25,6 +25,7 @@ var (
 
 // Visit steps the statement for as long as want and visit ask, and counts the rows.
 func (s *Stmt) Visit(want Want, visit Visitor) (count int64, err error) {
+	s.mayAutocommit()
 	for more := true; more && want.Rows > 0; {
 		if s.c.broken {
 			return count, errBroken(s.SQL)

@@ -24,6 +24,7 @@ func (c *Conn) BeginWrite() error { return c.runControl("BEGIN IMMEDIATE") }
 func (c *Conn) Commit() error {
 	c.stop, c.schemaKnown = nil, false
 	announced := c.announceCommit()
+	c.mayCommit()
 	err := c.commit()
 	if err != nil {
 		c.Rollback()
@@ -54,7 +55,7 @@ func (c *Conn) PublishCommits() {
 		c.analyzed = false
 		c.db.analyses.Add(1)
 	}
-	if c.db.commits.Add(1); c.role != Writer {
+	if c.countCommit(); c.role != Writer {
 		c.db.tellListener()
 	}
 }

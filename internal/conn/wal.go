@@ -25,8 +25,10 @@ func (c *Conn) ReadVersion(v *Version) bool {
 	case c.attached: // other files change unseen
 		return false
 	case c.db.Access == InMemory || c.db.Access == Immutable:
+		// In this order, since a commit is counted before its connection leaves the committers.
+		v[1] = uint64(c.db.committers.Load())
 		v[0] = c.db.commits.Load()
-		return true
+		return v[1] == 0
 	case c.index == nil:
 		return false
 	}
@@ -34,6 +36,29 @@ func (c *Conn) ReadVersion(v *Version) bool {
 		v[i] = atomic.LoadUint64(&c.index[i])
 	}
 	return true
+}
+
+// mayCommit keeps snapshots of a database in memory from being reused until countCommit. A new snapshot
+// shows a commit at once, so a later read of an old one would go back in time.
+func (c *Conn) mayCommit() {
+	if c.db.Access == InMemory && !c.committing {
+		c.committing = true
+		c.db.committers.Add(1)
+	}
+}
+
+// mayAutocommit comes before each step, which is a commit too where the user controls transactions.
+func (s *Stmt) mayAutocommit() {
+	if c := s.c; s.writes && (c.role == Maintainer || c.role == Plain) {
+		c.mayCommit()
+	}
+}
+
+func (c *Conn) countCommit() {
+	if c.db.commits.Add(1); c.committing {
+		c.committing = false
+		c.db.committers.Add(-1)
+	}
 }
 
 // WALBytes is how far into the WAL the connection has written since the previous call,
