@@ -8,7 +8,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,6 +44,9 @@ func (r row) check() error {
 }
 
 func TestALargeDatabaseStreamsInConstantMemory(t *testing.T) {
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector's own memory would be measured, so make test runs this without it")
+	}
 	rows, path, counts := sized(80_000, 10_000_000), tempPath(t), newTally(t)
 	options := litepace.Options{CacheBytes: sized[int64](1<<20, 64<<20)}
 	db := open(t, path, options, "")
@@ -58,10 +62,6 @@ func TestALargeDatabaseStreamsInConstantMemory(t *testing.T) {
 	for r, err := range litepace.Each[row](t.Context(), db, "SELECT * FROM rows") {
 		if err = errors.Join(err, r.check()); err != nil || r.ID != next {
 			t.Fatalf("row %d came in place of %d: %v", r.ID, next, err)
-		}
-		// The race detector keeps its own memory for garbage too, and on a busy machine the collector falls behind.
-		if next%500 == 0 {
-			runtime.GC()
 		}
 		if next++; next%(rows/10) == 1 {
 			grown := measureUsage(t).memoryKiB - before.memoryKiB
