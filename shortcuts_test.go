@@ -26,9 +26,10 @@ import (
 type spy struct {
 	engine.Engine
 	mu       sync.Mutex
-	runs     map[string]int // by SQL
-	compiles map[string]int // beyond the first
-	polls    atomic.Int64   // one for each step, and more within a long one
+	runs     map[string]int   // by SQL
+	compiles map[string]int   // beyond the first
+	polls    atomic.Int64     // one for each step, and more within a long one
+	after    func(sql string) // called once SQLite has run a statement, before the library knows
 }
 
 type spyConn struct {
@@ -68,8 +69,14 @@ func (s spyStmt) count() {
 }
 
 func (s spyStmt) Run(args *value.Args) error {
+	defer s.spy.after(s.sql)
 	defer s.count()
 	return s.Stmt.Run(args)
+}
+
+func (s spyStmt) Change(args *value.Args, readsID bool) (engine.Effect, error) {
+	defer s.spy.after(s.sql)
+	return s.Stmt.Change(args, readsID)
 }
 
 func (s spyStmt) Reset() error {
@@ -78,10 +85,14 @@ func (s spyStmt) Reset() error {
 }
 
 func openWithSpy(t *testing.T, options litepace.Options, schema string) (*DB, *spy) {
-	s := &spy{Engine: testengine.Engine}
+	return openAtWithSpy(t, tempPath(t), options, schema)
+}
+
+func openAtWithSpy(t *testing.T, path string, options litepace.Options, schema string) (*DB, *spy) {
+	s := &spy{Engine: testengine.Engine, after: func(string) {}}
 	s.reset()
 	options.Engine = engine.Seal(s)
-	db := openAt(t, tempPath(t), options, schema)
+	db := openAt(t, path, options, schema)
 	s.reset()
 	return db, s
 }
